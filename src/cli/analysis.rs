@@ -1,0 +1,1 @@
+//! Arguments of the commands that read models and logs.

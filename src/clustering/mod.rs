@@ -1,0 +1,3 @@
+//! Finding modes.
+
+pub mod partition;

@@ -1,0 +1,68 @@
+//! Quadratic costs, and what a gain achieves under one.
+
+use super::{Lyapunov, Plant};
+use crate::linalg::{Matrix, dot};
+
+/// The cost Σ γᵏ (x'S·x + 2x'N·u + u'R·u).
+#[derive(Debug, Clone, PartialEq)]
+pub struct Cost {
+    /// S, symmetric n×n. MATLAB calls it Q.
+    pub state_weight: Matrix,
+    /// R, symmetric m×m.
+    pub input_weight: Matrix,
+    /// N, n×m. SciPy calls it S.
+    pub cross_weight: Option<Matrix>,
+    /// γ in (0, 1], per step or per unit of continuous time.
+    pub discount: f64,
+}
+
+impl Cost {
+    /// S = I and R = I, undiscounted. Name the rest with struct update syntax, as in [`lqr`](super::lqr)'s example.
+    pub fn identity(states: usize, inputs: usize) -> Self {
+        Self::undiscounted(Matrix::identity(states), Matrix::identity(inputs))
+    }
+
+    pub(crate) fn undiscounted(state_weight: Matrix, input_weight: Matrix) -> Self {
+        Self { state_weight, input_weight, cross_weight: None, discount: 1.0 }
+    }
+
+    /// The cost of one step.
+    pub fn stage(&self, x: &[f64], u: &[f64]) -> f64 {
+        let cross = self.cross_weight.as_ref().map_or(0.0, |n| 2.0 * dot(x, &n.apply(u)));
+        self.state_weight.quadratic_form(x) + cross + self.input_weight.quadratic_form(u)
+    }
+
+    /// [S N; N' R], the weight on z = [x; u].
+    pub(crate) fn joint_weight(&self) -> Matrix {
+        let (n, m) = (self.state_weight.rows(), self.input_weight.rows());
+        let mut joint = Matrix::zeros(n + m, n + m);
+        joint.set_block(0, 0, &self.state_weight);
+        joint.set_block(n, n, &self.input_weight);
+        if let Some(cross) = &self.cross_weight {
+            joint.set_block(0, n, cross);
+            joint.set_block(n, 0, &cross.t());
+        }
+        joint
+    }
+
+    /// The weight on x when u = −K·x.
+    pub(crate) fn under(&self, gain: &Matrix) -> Matrix {
+        let weight = &self.state_weight + self.input_weight.congruence(gain);
+        match &self.cross_weight {
+            Some(cross) => weight - (cross * gain).symmetrised() * 2.0,
+            None => weight,
+        }
+    }
+
+    /// tr P(K): the expected cost of u = −K·x from x₀ ~ N(0, I). It is +∞ where that diverges.
+    pub fn of_gain(&self, plant: &Plant, gain: &Matrix) -> f64 {
+        let plant = plant.discounted(self.discount);
+        Lyapunov::new(&plant.closed_loop(gain), plant.domain)
+            .map_or(f64::INFINITY, |lyapunov| lyapunov.solve(&self.under(gain)).trace())
+    }
+
+    /// tr P(K) / tr P* − 1: the share by which a gain costs more than the optimum, whose kernel is P*.
+    pub fn regret(&self, plant: &Plant, gain: &Matrix, optimal_kernel: &Matrix) -> f64 {
+        (self.of_gain(plant, gain) / optimal_kernel.trace() - 1.0).max(0.0)
+    }
+}

@@ -1,0 +1,63 @@
+//! Lyapunov equations by doubling.
+
+use super::Domain;
+use crate::linalg::{LinalgError, Matrix};
+
+/// Solves P = F'P·F + Q, or F'P + P·F + Q = 0 in continuous time, for one stable F and any number of Q.
+///
+/// ```
+/// use limbic::control::{Domain, Lyapunov};
+/// use limbic::linalg::Matrix;
+///
+/// let halving = Lyapunov::new(&Matrix::from([[0.5]]), Domain::Discrete).expect("0.5 is stable");
+/// assert!((halving.solve(&Matrix::from([[3.0]]))[(0, 0)] - 4.0).abs() < 1e-14);
+/// assert!(Lyapunov::new(&Matrix::from([[0.5]]), Domain::Continuous).is_none());
+/// ```
+#[derive(Debug, Clone)]
+pub struct Lyapunov {
+    /// F, F², F⁴, … until they vanish, which also proves that F is stable.
+    powers: Vec<Matrix>,
+    /// In continuous time, the M with which M'Q·M is the weight of the equivalent discrete equation.
+    transform: Option<Matrix>,
+}
+
+impl Lyapunov {
+    /// Prepares to solve; `None` if F is not stable, so that the sum or integral behind the equation diverges.
+    pub fn new(f: &Matrix, domain: Domain) -> Option<Self> {
+        let (mut power, transform) = match domain {
+            Domain::Discrete => (f.clone(), None),
+            Domain::Continuous => cayley(f).map(|(f, m)| (f, Some(m))).ok()?,
+        };
+        let mut powers = Vec::with_capacity(12);
+        while powers.len() < 48 {
+            match power.norm() {
+                // Well past √ε, because the norm understates entries of states in small units.
+                ..1e-12 => return Some(Self { powers, transform }),
+                ..1e100 => {
+                    let square = &power * &power;
+                    powers.push(std::mem::replace(&mut power, square));
+                }
+                _ => break,
+            }
+        }
+        None
+    }
+
+    /// P for a symmetric Q.
+    pub fn solve(&self, q: &Matrix) -> Matrix {
+        let start = self.transform.as_ref().map_or_else(|| q.clone(), |m| q.congruence(m));
+        self.powers.iter().fold(start, |p, f| p.congruence(f) + p).symmetrised()
+    }
+
+    /// The solver for F'.
+    pub(crate) fn adjoint(&self) -> Self {
+        Self { powers: self.powers.iter().map(Matrix::t).collect(), transform: self.transform.as_ref().map(Matrix::t) }
+    }
+}
+
+/// (2μM − I, √(2μ)·M) with M = (μI − F)⁻¹ and μ the geometric mean of F's eigenvalues' moduli.
+pub(super) fn cayley(f: &Matrix) -> Result<(Matrix, Matrix), LinalgError> {
+    let mu = (f.log_abs_det() / f.rows() as f64).exp();
+    let m = (-f.clone()).plus_identity(mu).inverse()?;
+    Ok(((&m * (2.0 * mu)).plus_identity(-1.0), m * (2.0 * mu).sqrt()))
+}

@@ -1,0 +1,103 @@
+//! Linear plants.
+
+use serde::{Deserialize, Serialize};
+
+use crate::linalg::{LinalgError, Matrix};
+
+/// Whether time moves in steps or continuously.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Domain {
+    /// x' = A·x + B·u is the next state.
+    #[default]
+    Discrete,
+    /// A·x + B·u is the state's derivative.
+    Continuous,
+}
+
+/// A linear plant with n states and m inputs.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Plant {
+    /// A, n×n.
+    pub a: Matrix,
+    /// B, n×m.
+    pub b: Matrix,
+    /// How A·x + B·u is read.
+    pub domain: Domain,
+}
+
+impl Plant {
+    /// A discrete-time plant.
+    pub fn discrete(a: Matrix, b: Matrix) -> Self {
+        Self { a, b, domain: Domain::Discrete }
+    }
+
+    /// The discrete-time plant with Θ = [A B].
+    pub(crate) fn from_theta(theta: &Matrix) -> Self {
+        let n = theta.rows();
+        Self::discrete(theta.block(0..n, 0..n), theta.block(0..n, n..theta.cols()))
+    }
+
+    /// Θ = [A B].
+    pub(crate) fn theta(&self) -> Matrix {
+        self.a.beside(&self.b)
+    }
+
+    /// n.
+    pub fn states(&self) -> usize {
+        self.a.rows()
+    }
+
+    /// m.
+    pub fn inputs(&self) -> usize {
+        self.b.cols()
+    }
+
+    /// A − B·K.
+    pub fn closed_loop(&self, gain: &Matrix) -> Matrix {
+        &self.a - &self.b * gain
+    }
+
+    /// Whether u = −K·x makes the plant asymptotically stable.
+    pub fn is_stabilised_by(&self, gain: &Matrix) -> bool {
+        let f = self.closed_loop(gain);
+        match self.domain {
+            Domain::Discrete => f.is_stable(),
+            Domain::Continuous => super::lyapunov::cayley(&f).is_ok_and(|(f, _)| f.is_stable()),
+        }
+    }
+
+    /// The spectral radius of A − B·K; in continuous time, that of e^(A − B·K), the decay over one unit of time.
+    /// The loop is stable when it is under 1.
+    pub fn closed_loop_radius(&self, gain: &Matrix) -> f64 {
+        let f = self.closed_loop(gain);
+        match self.domain {
+            Domain::Discrete => f.spectral_radius(),
+            Domain::Continuous => {
+                f.eigenvalues().map_or(f64::INFINITY, |values| values.iter().map(|v| v.0.exp()).fold(0.0, f64::max))
+            }
+        }
+    }
+
+    /// A continuous-time plant sampled by zero-order hold; a discrete-time one unchanged.
+    pub fn sampled(&self, dt: f64) -> Result<Self, LinalgError> {
+        if self.domain == Domain::Discrete {
+            return Ok(self.clone());
+        }
+        let (n, size) = (self.states(), self.states() + self.inputs());
+        let generator = self.theta().above(&Matrix::zeros(self.inputs(), size));
+        Ok(Self::from_theta(&(generator * dt).exp()?.block(0..n, 0..size)))
+    }
+
+    /// The plant whose undiscounted problem is this plant's discounted one. In continuous time γ is per unit of time.
+    pub(crate) fn discounted(&self, discount: f64) -> std::borrow::Cow<'_, Self> {
+        use std::borrow::Cow;
+        match self.domain {
+            _ if discount == 1.0 => Cow::Borrowed(self),
+            Domain::Discrete => Cow::Owned(Self::discrete(&self.a * discount.sqrt(), &self.b * discount.sqrt())),
+            Domain::Continuous => {
+                Cow::Owned(Self { a: self.a.clone().plus_identity(discount.ln() / 2.0), ..self.clone() })
+            }
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Gains, models and Q-functions from samples.

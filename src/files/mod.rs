@@ -1,0 +1,1 @@
+//! Users' models, matrices and logs.

@@ -1,0 +1,145 @@
+//! Linear systems: LU and Cholesky.
+
+use super::kernels::{self, SMALL_SYSTEM};
+use super::{LinalgError, Matrix, blas, dot};
+
+impl Matrix {
+    /// self⁻¹·b, by LU with partial pivoting. A nearly singular matrix is not detected: check the result's residual
+    /// where that can happen.
+    #[inline]
+    pub fn solve(&self, b: &Self) -> Result<Self, LinalgError> {
+        assert!(self.rows() == self.cols() && self.rows() == b.rows());
+        let x = if self.rows() <= SMALL_SYSTEM {
+            let (mut lu, mut x) = (self.clone(), b.clone());
+            kernels::solve(lu.flat_mut(), self.rows(), x.flat_mut(), b.cols())
+                .then_some(x)
+                .ok_or(LinalgError::Singular)?
+        } else {
+            blas::solve(self, b)?.0
+        };
+        if x.is_finite() { Ok(x) } else { Err(LinalgError::NonFinite) }
+    }
+
+    /// self⁻¹.
+    pub fn inverse(&self) -> Result<Self, LinalgError> {
+        self.solve(&Self::identity(self.rows()))
+    }
+
+    /// ln |det self|; −∞ for a singular matrix.
+    pub(crate) fn log_abs_det(&self) -> f64 {
+        let log_product = |pivots: &[f64]| pivots.iter().map(|pivot| pivot.abs().ln()).sum::<f64>();
+        if self.rows() > SMALL_SYSTEM {
+            return blas::solve(self, &Self::zeros(self.rows(), 1)).map_or(f64::NEG_INFINITY, |lu| log_product(&lu.1));
+        }
+        let mut lu = self.clone();
+        match kernels::solve(lu.flat_mut(), self.rows(), &mut [], 0) {
+            true => -log_product(&lu.diagonal()),
+            false => f64::NEG_INFINITY,
+        }
+    }
+
+    /// The Cholesky factorisation of a symmetric matrix, read from its lower triangle.
+    pub fn cholesky(&self) -> Result<Cholesky, LinalgError> {
+        let size = self.rows();
+        assert_eq!(size, self.cols());
+        if !self.is_finite() {
+            return Err(LinalgError::NonFinite);
+        }
+        let mut lower = self.clone();
+        let definite =
+            if size <= SMALL_SYSTEM { kernels::cholesky(lower.flat_mut(), size) } else { blas::cholesky(&mut lower) };
+        if !definite {
+            return Err(LinalgError::NotPositiveDefinite);
+        }
+        (0..size).for_each(|i| lower.row_mut(i)[i + 1..].fill(0.0));
+        Ok(Cholesky { lower })
+    }
+
+    /// Whether a symmetric matrix is positive definite.
+    pub fn is_positive_definite(&self) -> bool {
+        self.cholesky().is_ok()
+    }
+
+    /// Whether a symmetric matrix is positive semidefinite, up to rounding relative to its own diagonal.
+    pub fn is_positive_semidefinite(&self) -> bool {
+        let mut padded = self.clone();
+        (0..self.rows()).for_each(|i| padded[(i, i)] += 1e-10 * self[(i, i)].abs() + 1e-15 * self.norm() + 1e-300);
+        padded.is_positive_definite()
+    }
+}
+
+/// A positive definite matrix M = L·L', by its lower triangular factor L.
+#[derive(Debug, Clone)]
+pub struct Cholesky {
+    lower: Matrix,
+}
+
+impl Cholesky {
+    /// Takes M = R'R by an upper triangular R with no zero on its diagonal.
+    pub(crate) fn from_upper(upper: &Matrix) -> Self {
+        Self { lower: upper.t() }
+    }
+
+    /// L.
+    pub fn lower(&self) -> &Matrix {
+        &self.lower
+    }
+
+    /// L⁻¹·b: if M is the covariance of b's columns, the result's is I.
+    pub fn whiten(&self, b: &Matrix) -> Matrix {
+        let mut columns = b.t();
+        (0..columns.rows()).for_each(|j| self.forward(columns.row_mut(j)));
+        columns.t()
+    }
+
+    /// M⁻¹·b.
+    pub fn solve(&self, b: &Matrix) -> Matrix {
+        let mut columns = b.t();
+        for j in 0..columns.rows() {
+            self.forward(columns.row_mut(j));
+            self.backward(columns.row_mut(j));
+        }
+        columns.t()
+    }
+
+    /// L⁻¹.
+    pub fn inverse_lower(&self) -> Matrix {
+        let size = self.lower.rows();
+        let mut inverse = Matrix::identity(size);
+        for i in 0..size {
+            let (solved, rest) = inverse.flat_mut().split_at_mut(i * size);
+            let factors = self.lower.row(i);
+            (0..i).for_each(|k| super::axpy(rest, -factors[k], &solved[k * size..=k * size + k]));
+            rest[..=i].iter_mut().for_each(|value| *value /= factors[i]);
+        }
+        inverse
+    }
+
+    /// M⁻¹.
+    pub fn inverse(&self) -> Matrix {
+        self.inverse_lower().gram()
+    }
+
+    /// ln det M.
+    pub fn log_det(&self) -> f64 {
+        2.0 * (0..self.lower.rows()).map(|i| self.lower[(i, i)].abs().ln()).sum::<f64>()
+    }
+
+    /// x ← L⁻¹x.
+    pub(crate) fn forward(&self, x: &mut [f64]) {
+        for i in 0..x.len() {
+            let row = self.lower.row(i);
+            x[i] = (x[i] - dot(&row[..i], x)) / row[i];
+        }
+    }
+
+    /// x ← L⁻ᵀx.
+    pub(crate) fn backward(&self, x: &mut [f64]) {
+        for i in (0..x.len()).rev() {
+            let row = self.lower.row(i);
+            x[i] /= row[i];
+            let factor = -x[i];
+            super::axpy(&mut x[..i], factor, row);
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Functions of a square matrix that need only products and LU.
+
+use super::{LinalgError, Matrix};
+
+/// 2⁴⁴ powers resolve a spectral radius to about 1e-12, and are too few for rounding to fake a decay.
+const SQUARINGS: i32 = 44;
+
+impl Matrix {
+    /// The largest modulus of an eigenvalue, as the limit of ‖Aᵏ‖^(1/k); +∞ for a non-finite matrix.
+    pub fn spectral_radius(&self) -> f64 {
+        let (mut power, mut log_radius) = (self.clone(), 0.0);
+        for squarings in 0..=SQUARINGS {
+            let norm = power.norm();
+            if norm == 0.0 {
+                return 0.0;
+            } else if !norm.is_finite() {
+                return f64::INFINITY;
+            }
+            log_radius += norm.ln() * 0.5_f64.powi(squarings);
+            power = power * norm.recip();
+            power = &power * &power;
+        }
+        log_radius.exp()
+    }
+
+    /// Whether every eigenvalue lies inside the unit circle, proved by a power of norm under 1.
+    pub fn is_stable(&self) -> bool {
+        let mut power = self.clone();
+        for _ in 0..SQUARINGS {
+            match power.norm() {
+                ..0.9 => return true,
+                ..1e100 => power = &power * &power,
+                _ => break,
+            }
+        }
+        false
+    }
+
+    /// The matrix exponential, by scaling and squaring of the [8/8] Padé approximant.
+    pub fn exp(&self) -> Result<Self, LinalgError> {
+        const ORDER: usize = 8;
+        if !self.norm().is_finite() {
+            return Err(LinalgError::NonFinite);
+        }
+        // Judged by the fourth power, which unlike the norm is not inflated by badly matched units.
+        let square = self * self;
+        let size = (&square * &square).norm().powf(0.25).min(self.norm());
+        let squarings = (2.0 * size).log2().ceil().max(0.0) as i32;
+        let scaled = self * 0.5_f64.powi(squarings);
+        let mut term = Self::identity(self.rows());
+        let (mut numerator, mut denominator) = (term.clone(), term.clone());
+        for k in 1..=ORDER {
+            term = &term * &scaled * ((ORDER - k + 1) as f64 / (k * (2 * ORDER - k + 1)) as f64);
+            numerator += &term;
+            denominator.add_scaled(if k % 2 == 0 { 1.0 } else { -1.0 }, &term);
+        }
+        let result = (0..squarings).fold(denominator.solve(&numerator)?, |power, _| &power * &power);
+        if result.is_finite() { Ok(result) } else { Err(LinalgError::NonFinite) }
+    }
+}

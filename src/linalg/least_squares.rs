@@ -1,0 +1,117 @@
+//! Least squares that knows its rank.
+
+use super::kernels::{self, SMALL_SYSTEM};
+use super::{Cholesky, LinalgError, Matrix, Vector, blas};
+
+/// The normal equations, refined once, match QR up to this condition number.
+const WELL_CONDITIONED: f64 = 1e5;
+const BLOCK_ROWS: usize = 256;
+
+/// How [`least_squares`] solves.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum LeastSquaresMethod {
+    /// The normal equations where they are as accurate as QR, else QR.
+    #[default]
+    Auto,
+    /// Householder QR over blocks of rows, in memory independent of their number.
+    Qr,
+    /// Cholesky on X'X with one refinement, whatever the conditioning: fastest, and wrong above about 1e7.
+    NormalEquations,
+}
+
+/// The solution of a least-squares problem.
+#[derive(Debug, Clone)]
+pub struct LeastSquares {
+    /// The coefficients, one column per column of Y. Below full rank, the shortest solution for unit-length columns.
+    pub coefficients: Matrix,
+    /// The number of singular values over max(rows, columns)·ε times the largest, for unit-length columns.
+    pub rank: usize,
+}
+
+/// Minimises ‖X·C − Y‖ over C.
+///
+/// ```
+/// use limbic::linalg::{LeastSquaresMethod, Matrix, least_squares};
+///
+/// let twice_the_same = Matrix::from([[1.0, 1.0], [2.0, 2.0], [3.0, 3.0]]);
+/// let fit = least_squares(&twice_the_same, &Matrix::column(&[2.0, 4.0, 6.0]), LeastSquaresMethod::Auto)?;
+/// assert_eq!(fit.rank, 1);
+/// assert!((fit.coefficients[(0, 0)] - 1.0).abs() < 1e-12);
+/// # Ok::<(), limbic::linalg::LinalgError>(())
+/// ```
+pub fn least_squares(x: &Matrix, y: &Matrix, method: LeastSquaresMethod) -> Result<LeastSquares, LinalgError> {
+    assert_eq!(x.rows(), y.rows());
+    match method {
+        LeastSquaresMethod::Auto => normal_equations(x, y, WELL_CONDITIONED).or_else(|_| qr(x, y)),
+        LeastSquaresMethod::Qr => qr(x, y),
+        LeastSquaresMethod::NormalEquations => normal_equations(x, y, f64::INFINITY),
+    }
+}
+
+fn normal_equations(x: &Matrix, y: &Matrix, condition_limit: f64) -> Result<LeastSquares, LinalgError> {
+    let factor = x.gram().cholesky()?;
+    if condition_bound(&factor) > condition_limit {
+        return Err(LinalgError::Singular);
+    }
+    let mut coefficients = factor.solve(&x.t_mul(y));
+    coefficients += &factor.solve(&x.t_mul(&(y - x * &coefficients)));
+    if coefficients.is_finite() {
+        Ok(LeastSquares { coefficients, rank: x.cols() })
+    } else {
+        Err(LinalgError::NonFinite)
+    }
+}
+
+/// 1/σ_min of the unit-length columns whose Gram matrix is `factor`, overestimated by at most √columns.
+fn condition_bound(factor: &Cholesky) -> f64 {
+    let lower = factor.lower();
+    let lengths = Vector::from_fn(lower.rows(), |i| super::dot(lower.row(i), lower.row(i)).sqrt());
+    let bound = factor.inverse_lower().scaled(|_| 1.0, |j| lengths[j]).norm();
+    if bound.is_nan() { f64::INFINITY } else { bound }
+}
+
+fn qr(x: &Matrix, y: &Matrix) -> Result<LeastSquares, LinalgError> {
+    let columns = x.cols();
+    let both = triangular_factor(&[x, y])?;
+    let (r, projected) = (both.block(0..columns, 0..columns), both.block(0..columns, columns..both.cols()));
+    let cutoff = x.rows().max(columns) as f64 * f64::EPSILON;
+    let factor = Cholesky::from_upper(&r);
+    if condition_bound(&factor) * (columns as f64).sqrt() * cutoff < 1.0 {
+        let mut solutions = projected.t();
+        (0..y.cols()).for_each(|j| factor.backward(solutions.row_mut(j)));
+        return Ok(LeastSquares { coefficients: solutions.t(), rank: columns });
+    }
+    let scales = Vector::from_fn(columns, |j| Matrix::column(&r.col(j)).norm().max(f64::MIN_POSITIVE).recip());
+    let unit = r.scaled(|_| 1.0, |j| scales[j]);
+    let (values, right) = unit.singular()?;
+    let rank = values.iter().filter(|&&value| value > cutoff * values[0]).count();
+    let span = right.block(0..rank, 0..columns);
+    // A second QR, now of full rank, rather than U' = Σ⁻¹V'R', which would square the condition number.
+    let reduced = triangular_factor(&[&unit.mul_t(&span), &projected])?;
+    let along = reduced.block(0..rank, 0..rank).solve(&reduced.block(0..rank, rank..reduced.cols()))?;
+    Ok(LeastSquares { coefficients: span.t_mul(&along).scaled(|i| scales[i], |_| 1.0), rank })
+}
+
+/// The square upper triangle R of a QR factorisation of the parts, side by side.
+pub(crate) fn triangular_factor(parts: &[&Matrix]) -> Result<Matrix, LinalgError> {
+    let (rows, size) = (parts[0].rows(), parts.iter().map(|part| part.cols()).sum());
+    let mut r = Matrix::zeros(size, size);
+    for first in (0..rows).step_by(BLOCK_ROWS) {
+        let count = BLOCK_ROWS.min(rows - first);
+        let mut block = Matrix::stale(size, count);
+        let columns = parts.iter().flat_map(|part| (0..part.cols()).map(move |j| (part, j)));
+        for (target, (part, j)) in columns.enumerate() {
+            let source = part.flat()[first * part.cols()..].chunks_exact(part.cols());
+            block.row_mut(target).iter_mut().zip(source).for_each(|(value, row)| *value = row[j]);
+        }
+        blas::admit(&block)?;
+        if size <= SMALL_SYSTEM {
+            kernels::absorb_rows(r.flat_mut(), size, block.flat_mut(), count);
+        } else {
+            blas::admit(&r)?;
+            blas::absorb_rows(&mut r, block.flat_mut(), count);
+        }
+    }
+    blas::admit(&r)?;
+    Ok(if size <= SMALL_SYSTEM { r } else { r.t() })
+}

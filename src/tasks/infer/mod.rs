@@ -1,0 +1,1 @@
+//! The cost behind a log or a gain.

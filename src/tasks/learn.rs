@@ -1,0 +1,1 @@
+//! A controller from a log.

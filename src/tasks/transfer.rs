@@ -1,0 +1,1 @@
+//! An inferred cost on a new plant.
