@@ -1,1 +1,5 @@
-//! Gains, models and Q-functions from samples.
+//! Gains, plants and Q-functions estimated from recorded states and inputs.
+
+mod samples;
+
+pub use samples::Samples;
