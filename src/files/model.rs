@@ -1,0 +1,238 @@
+//! Model files and cost files.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::{Document, FORMAT_VERSION, InputError, MatrixSpec, Problem, Shape};
+use crate::control::{Cost, Domain, Plant};
+use crate::linalg::Matrix;
+
+/// The keys of a model file. A cost file has the same, so that one file can serve as both.
+pub(super) const KEYS: [&str; 13] = [
+    "a",
+    "b",
+    "dt",
+    "time",
+    "name",
+    "source",
+    "gain",
+    "state_weight",
+    "input_weight",
+    "cross_weight",
+    "discount",
+    "states",
+    "inputs",
+];
+
+/// A plant as the user describes it, with whatever else the file holds.
+///
+/// ```
+/// use limbic::files::{Document, Format, Model};
+///
+/// let text = "a = [[0, 1], [0, 0]]\nb = [0, 1]\ntime = 'continuous'\ndt = 0.5";
+/// let model = Model::from_document(&Document::parse("cart.toml", text, Format::Toml)?)?;
+/// assert!((model.sampled_plant()?.b[(0, 0)] - 0.125).abs() < 1e-14);
+/// # Ok::<(), limbic::files::InputError>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Model {
+    /// The file, for messages.
+    pub origin: String,
+    /// What the file calls the plant.
+    pub name: Option<String>,
+    /// A and B as given: a continuous plant stays so here even if it has a step. See [`Model::sampled_plant`].
+    pub plant: Plant,
+    /// The time step.
+    pub dt: Option<f64>,
+    /// K, for u = −K·x.
+    pub gain: Option<Matrix>,
+    /// The parts of a cost that the file gives.
+    pub weights: Weights,
+    /// The states' names.
+    pub states: Option<Vec<String>>,
+    /// The inputs' names.
+    pub inputs: Option<Vec<String>>,
+    /// What the reader skipped or assumed.
+    pub warnings: Vec<String>,
+}
+
+/// The parts of a cost that a file gives.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Weights {
+    /// S.
+    pub state_weight: Option<Matrix>,
+    /// R.
+    pub input_weight: Option<Matrix>,
+    /// N.
+    pub cross_weight: Option<Matrix>,
+    /// γ.
+    pub discount: Option<f64>,
+}
+
+impl Weights {
+    /// The cost, with S = I, R = I and no discount where they are not given.
+    pub fn cost(&self, states: usize, inputs: usize) -> Cost {
+        Cost {
+            state_weight: self.state_weight.clone().unwrap_or_else(|| Matrix::identity(states)),
+            input_weight: self.input_weight.clone().unwrap_or_else(|| Matrix::identity(inputs)),
+            cross_weight: self.cross_weight.clone(),
+            discount: self.discount.unwrap_or(1.0),
+        }
+    }
+
+    fn from_document(document: &Document, n: usize, m: usize) -> Result<Self, InputError> {
+        let discount: Option<f64> = document.get("discount")?;
+        if let Some(discount) = discount.filter(|&discount| discount <= 0.0 || discount > 1.0) {
+            return Err(document.error_at("discount", format!("expected a number in (0, 1], found {discount}")));
+        }
+        Ok(Self {
+            state_weight: optional_matrix(document, "state_weight", Shape::Weight(n))?,
+            input_weight: optional_matrix(document, "input_weight", Shape::Weight(m))?,
+            cross_weight: optional_matrix(document, "cross_weight", Shape::Exact(n, m))?,
+            discount,
+        })
+    }
+}
+
+impl Model {
+    /// A plant and nothing else.
+    pub fn new(plant: Plant) -> Self {
+        Self {
+            origin: "model".into(),
+            name: None,
+            plant,
+            dt: None,
+            gain: None,
+            weights: Weights::default(),
+            states: None,
+            inputs: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Reads a JSON, TOML, MATLAB `.mat` or NumPy `.npz` file.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, InputError> {
+        Self::from_document(&Document::read(path)?)
+    }
+
+    /// The model in a document that someone typed, or that a command printed.
+    pub fn from_document(document: &Document) -> Result<Self, InputError> {
+        check_keys(document)?;
+        let inlined =
+            |key| document.get::<MatrixSpec>(key)?.inlined(document.folder()).map_err(|e| document.error_at(key, e));
+        let (a, b) = (inlined("a")?, inlined("b")?);
+        let shape = match (&a, &b) {
+            (MatrixSpec::Scalar(_), MatrixSpec::Rows(b)) => Shape::Exact(b.rows(), b.rows()),
+            (MatrixSpec::Scalar(_), MatrixSpec::List(b)) => Shape::Exact(b.len(), b.len()),
+            _ => Shape::Square,
+        };
+        // B's size is checked first where A takes its own from it.
+        if let Shape::Exact(n, _) = shape {
+            document.matrix("b", &b, Shape::Input(n))?;
+        }
+        let a = document.matrix("a", &a, shape)?;
+        let b = document.matrix("b", &b, Shape::Input(a.rows()))?;
+        let (n, m) = b.shape();
+        Ok(Self {
+            origin: document.name().to_owned(),
+            name: document.get("name")?,
+            plant: Plant { a, b, domain: document.get::<Option<Domain>>("time")?.unwrap_or_default() },
+            dt: step(document)?,
+            gain: optional_matrix(document, "gain", Shape::Exact(m, n))?,
+            weights: Weights::from_document(document, n, m)?,
+            states: names(document, "states", n)?,
+            inputs: names(document, "inputs", m)?,
+            warnings: Vec::new(),
+        })
+    }
+
+    /// The plant to control: a continuous one with a `dt` is sampled by zero-order hold, any other is as given.
+    pub fn sampled_plant(&self) -> Result<Plant, InputError> {
+        let Some(dt) = self.dt else { return Ok(self.plant.clone()) };
+        self.plant.sampled(dt).map_err(|_| {
+            InputError::new(&self.origin, format!("the plant overflows within a step of {dt}; use a shorter one"))
+                .for_key("dt")
+        })
+    }
+}
+
+/// A cost file, before the size of its plant is known.
+#[derive(Debug, Clone)]
+pub struct CostFile {
+    /// The whole file, for what else a result records.
+    pub document: Document,
+    /// The time domain that the cost is for, if the file says.
+    pub time: Option<Domain>,
+    /// The step that the cost is for, if the file says.
+    pub dt: Option<f64>,
+}
+
+impl CostFile {
+    /// Reads a JSON, TOML, MATLAB `.mat` or NumPy `.npz` file.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, InputError> {
+        Self::from_document(Document::read(path)?)
+    }
+
+    /// The cost in a document that someone typed, or that a command printed.
+    pub fn from_document(document: Document) -> Result<Self, InputError> {
+        check_keys(&document)?;
+        let keys = ["state_weight", "input_weight", "cross_weight", "discount"];
+        if keys.iter().all(|key| document.find(key).is_none_or(Value::is_null)) {
+            return Err(document.error_at("", format!("holds no cost: expected one of {}", keys.join(", "))));
+        }
+        let dt = step(&document)?;
+        // As in a model file, a continuous plant with a step is controlled in discrete time.
+        let is_sampled = dt.is_some() && document.find("format_version").is_none();
+        let time = if is_sampled { Some(Domain::Discrete) } else { document.get("time")? };
+        Ok(Self { document, time, dt })
+    }
+
+    /// The weights for a plant of this size.
+    pub fn weights(&self, states: usize, inputs: usize) -> Result<Weights, InputError> {
+        Weights::from_document(&self.document, states, inputs)
+    }
+}
+
+/// Refuses an unknown key in a file that was typed, and a newer format in one that a command printed.
+fn check_keys(document: &Document) -> Result<(), InputError> {
+    let Some(table) = document.value().as_object() else {
+        return Err(document.error_at("", "expected a table of keys"));
+    };
+    match document.get::<Option<u32>>("format_version")? {
+        Some(version) if version > FORMAT_VERSION => Err(document.error_at(
+            "format_version",
+            format!("format {version} is newer than this limbic reads ({FORMAT_VERSION}); upgrade limbic"),
+        )),
+        Some(_) => Ok(()),
+        None => table.keys().find(|key| !KEYS.contains(&key.as_str())).map_or(Ok(()), |key| {
+            let known = KEYS.map(String::from).into();
+            Err(document.error_at(key, Problem::Unknown { what: "key", name: key.clone(), known }))
+        }),
+    }
+}
+
+fn optional_matrix(document: &Document, key: &str, shape: Shape) -> Result<Option<Matrix>, InputError> {
+    document.get::<Option<MatrixSpec>>(key)?.map(|spec| document.matrix(key, &spec, shape)).transpose()
+}
+
+fn step(document: &Document) -> Result<Option<f64>, InputError> {
+    match document.get::<Option<f64>>("dt")? {
+        Some(dt) if dt <= 0.0 => Err(document.error_at(
+            "dt",
+            format!(
+                "expected a positive step, found {dt}. For continuous time, leave it out and set time = \"continuous\""
+            ),
+        )),
+        dt => Ok(dt),
+    }
+}
+
+fn names(document: &Document, key: &str, count: usize) -> Result<Option<Vec<String>>, InputError> {
+    match document.get::<Option<Vec<String>>>(key)? {
+        Some(names) if names.len() != count => {
+            Err(document.error_at(key, format!("expected {count} names, found {}", names.len())))
+        }
+        names => Ok(names),
+    }
+}
