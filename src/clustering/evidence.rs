@@ -1,0 +1,83 @@
+//! The one statistic behind `mode-art`: how surprising it is that two sets of samples obey the same x' = Θz.
+
+use std::sync::LazyLock;
+
+use statrs::function::gamma::ln_gamma;
+
+use crate::linalg::{Gram, Lanes, Matrix};
+
+/// The surprise of sets that are too small to disagree. It passes any vigilance, and is preferred to any evidence.
+pub(super) const NO_EVIDENCE: f64 = -99.0;
+
+/// The sizes of a sample w = [z; x'].
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Shape {
+    pub n: usize,
+    pub p: usize,
+    pub d: usize,
+}
+
+impl Shape {
+    pub fn new(states: usize, inputs: usize) -> Self {
+        Self { n: states, p: states + inputs, d: 2 * states + inputs }
+    }
+
+    /// E(G), the residual scatter, of four Gram matrices.
+    #[inline]
+    pub fn scatter(self, grams: [&Gram; 4]) -> Lanes {
+        Lanes::gather(self.d, grams).schur(self.p).0
+    }
+
+    /// Wilks's test with Bartlett's correction, as the Chernoff bound on its χ² tail, in nats. `log_ratio` is
+    /// ln det E(G₁ + G₂) − ln det(E(G₁) + E(G₂)). Better agreement than expected is negative.
+    #[inline]
+    pub fn surprise(self, first: f64, second: f64, log_ratio: f64) -> f64 {
+        let Some((r, k)) = self.excess(first, second, log_ratio) else { return NO_EVIDENCE };
+        let size = k / 2.0 * (r - 1.0 - r.ln());
+        if r > 1.0 { size } else { -size.min(50.0) }
+    }
+
+    /// Whether the surprise is over a positive vigilance; mostly decided without a logarithm.
+    #[inline]
+    pub fn exceeds(self, first: f64, second: f64, log_ratio: f64, vigilance: f64) -> bool {
+        self.excess(first, second, log_ratio).is_some_and(|(r, k)| r > 1.0 && k * (r - 1.0).powi(2) > 4.0 * vigilance)
+            && self.surprise(first, second, log_ratio) > vigilance
+    }
+
+    /// The statistic over its expected value, and its degrees of freedom.
+    #[inline]
+    fn excess(self, first: f64, second: f64, log_ratio: f64) -> Option<(f64, f64)> {
+        let (n, p) = (self.n as f64, self.p as f64);
+        let q = second.min(p);
+        let freedom = first + second - p - q;
+        (first >= p && q > 0.0 && freedom >= n + 2.0)
+            .then(|| ((log_ratio * (freedom - (n - q + 1.0) / 2.0) / (n * q)).max(1e-9), n * q))
+    }
+
+    /// The surprise between two sets.
+    pub fn surprise_between(self, first: &Gram, second: &Gram) -> f64 {
+        let (first_lanes, second_lanes) = (Lanes::gather(self.d, [first; 4]), Lanes::gather(self.d, [second; 4]));
+        let together = first_lanes.plus(&second_lanes).schur(self.p).0.determinants();
+        let apart = first_lanes.schur(self.p).0.plus(&second_lanes.schur(self.p).0).determinants();
+        self.surprise(first.count, second.count, together.log_ratio(&apart, 0))
+    }
+
+    /// The logarithm of a set's marginal likelihood under a flat prior, up to terms that all modes share.
+    #[inline]
+    pub fn marginal(self, count: f64, log_det_regressors: f64, log_det_scatter: f64) -> f64 {
+        static HALVES: LazyLock<Vec<f64>> = LazyLock::new(|| (0..4096).map(|k| ln_gamma(f64::from(k.max(1)) / 2.0)).collect());
+        let freedom = count as usize - self.p;
+        let gammas: f64 = (0..self.n)
+            .map(|i| freedom.saturating_sub(i))
+            .map(|k| HALVES.get(k).copied().unwrap_or_else(|| ln_gamma(k as f64 / 2.0)))
+            .sum();
+        gammas - (self.n as f64 * log_det_regressors + freedom as f64 * log_det_scatter) / 2.0
+    }
+
+    /// The Gram matrix of `count` samples with Σzz' = `regressors` that obey Θ with residual scatter `scatter`.
+    pub fn imagined(self, theta: &Matrix, regressors: &Matrix, scatter: &Matrix, count: f64) -> Gram {
+        let mut gram = regressors.congruence(&Matrix::identity(self.p).beside(&theta.t()));
+        gram.set_block(self.p, self.p, &(gram.block(self.p..self.d, self.p..self.d) + scatter));
+        Gram::from_matrix(&gram, count)
+    }
+}

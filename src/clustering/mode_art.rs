@@ -1,0 +1,332 @@
+//! ART whose categories are linear dynamics.
+
+use serde::{Deserialize, Serialize};
+use tracing::{debug, info};
+
+use super::assignment::softmax;
+use super::windows::{LONGEST, Windows};
+use super::{Assignment, Filing, KnownModel, ModeEvent, ModeId, OpenSegment, Responsibilities, Shape};
+use crate::control::Cost;
+use crate::linalg::{Gram, Lanes, Vector};
+
+const TARGET: &str = "limbic::clusterer";
+/// Samples just before a change point, which may belong to either side.
+const GUARD: usize = 2;
+
+/// The settings of [`ModeArt`].
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModeArtSettings {
+    /// The surprise, in nats, above which two sets of samples count as different modes.
+    pub vigilance: f64,
+    /// With more categories than this, the least recently used is forgotten.
+    pub capacity: usize,
+}
+
+impl Default for ModeArtSettings {
+    fn default() -> Self {
+        Self { vigilance: 10.0, capacity: 16 }
+    }
+}
+
+#[derive(Debug, Clone)]
+struct Category {
+    id: ModeId,
+    gram: Gram,
+    last_used: u64,
+}
+
+/// Four categories, with what does not change between resets. The very first is empty, and stands for a new mode.
+#[derive(Debug, Clone)]
+struct Bank {
+    grams: Lanes,
+    scatters: Lanes,
+    marginals: [f64; 4],
+}
+
+/// How one candidate fits the open segment.
+#[derive(Debug, Clone, Copy)]
+struct Match {
+    surprise: f64,
+    /// ln det E of the category and the segment together.
+    log_det_scatter: f64,
+}
+
+/// Finds the modes of a switching plant, one sample at a time.
+///
+/// It keeps ART's steps (choice, vigilance, resonance, reset, a new category, forgetting), but a category is the
+/// Gram matrix of its samples, and matches those that obey the same x' = Θ·[x; u]. Memory is written only when a
+/// segment closes, so a wrong choice leaves no trace.
+///
+/// ```
+/// use limbic::clustering::{ModeArt, ModeArtSettings};
+///
+/// let mut art = ModeArt::new(1, 1, ModeArtSettings::default());
+/// let mut x = 1.0;
+/// let labels: Vec<_> = (0..150)
+///     .map(|k| {
+///         let (a, u) = (if (50..100).contains(&k) { -0.5 } else { 0.9 }, f64::from(k * k).sin());
+///         let next = a * x + u;
+///         art.observe(&[std::mem::replace(&mut x, next), u, next]).label
+///     })
+///     .collect();
+/// assert!(labels[49] != labels[50] && labels[100] == labels[49]);
+/// ```
+#[derive(Debug, Clone)]
+pub struct ModeArt {
+    shape: Shape,
+    settings: ModeArtSettings,
+    categories: Vec<Category>,
+    banks: Vec<Bank>,
+    segment: OpenSegment,
+    windows: Windows,
+    /// Index 0 is the segment on its own; category j is at j + 1.
+    matches: Vec<Match>,
+    likelihoods: Vec<f64>,
+    /// The index of the match that resonates.
+    active: usize,
+    /// The name that the open segment gets if it is a new mode.
+    provisional: ModeId,
+    steps: u64,
+    events: Vec<ModeEvent>,
+}
+
+impl ModeArt {
+    /// A clusterer with no categories, for a plant with so many states and inputs.
+    pub fn new(states: usize, inputs: usize, settings: ModeArtSettings) -> Self {
+        let shape = Shape::new(states, inputs);
+        let mut art = Self {
+            shape,
+            settings,
+            categories: Vec::new(),
+            banks: Vec::new(),
+            segment: OpenSegment::new(shape.d),
+            windows: Windows::new(shape.d),
+            matches: Vec::new(),
+            likelihoods: Vec::new(),
+            active: 0,
+            provisional: 0,
+            steps: 0,
+            events: Vec::new(),
+        };
+        art.rebuild_banks();
+        art
+    }
+
+    /// Adds a category for a known sub-model, before the first sample. `None` if the model can't be stabilised.
+    pub fn know(&mut self, model: KnownModel) -> Option<ModeId> {
+        let mut gram = model.gram(&Cost::identity(model.plant.states(), model.plant.inputs()))?;
+        gram.count += self.shape.p as f64;
+        let id = self.provisional;
+        self.provisional += 1;
+        self.categories.push(Category { id, gram, last_used: 0 });
+        self.events.push(ModeEvent::Known(id, Box::new(model)));
+        self.rebuild_banks();
+        Some(id)
+    }
+
+    /// Takes one sample w = [x; u; x'].
+    pub fn observe(&mut self, sample: &[f64]) -> Assignment {
+        self.steps += 1;
+        self.segment.push(sample);
+        self.windows.push(sample);
+        self.match_categories();
+        if self.alarm() {
+            let (recent, surprise) = self.change_point();
+            let (mode, vigilance) = (self.label(), self.settings.vigilance);
+            info!(target: TARGET, mode, recent, surprise, vigilance, "reset: the most recent samples do not fit the mode");
+            self.close(recent, GUARD);
+            self.match_categories();
+        }
+        self.resonate()
+    }
+
+    /// Closes the open segment, at the end of the samples.
+    pub fn finish(&mut self) -> Vec<ModeEvent> {
+        self.close(0, 0);
+        std::mem::take(&mut self.events)
+    }
+
+    fn label(&self) -> ModeId {
+        self.active.checked_sub(1).map_or(self.provisional, |category| self.categories[category].id)
+    }
+
+    fn count(&self, index: usize) -> f64 {
+        index.checked_sub(1).map_or(0.0, |category| self.categories[category].gram.count)
+    }
+
+    fn rebuild_banks(&mut self) {
+        let (shape, empty) = (self.shape, Gram::empty(self.shape.d));
+        let grams: Vec<&Gram> = [&empty].into_iter().chain(self.categories.iter().map(|category| &category.gram)).collect();
+        self.banks = (grams.chunks(Lanes::WIDTH))
+            .map(|chunk| {
+                let four = std::array::from_fn(|lane| *chunk.get(lane).unwrap_or(&chunk[0]));
+                let grams = Lanes::gather(shape.d, four);
+                let (scatters, regressors) = grams.clone().schur(shape.p);
+                let scatter = scatters.clone().determinants();
+                let marginals = std::array::from_fn(|lane| match four[lane].count {
+                    0.0 => 0.0,
+                    count => shape.marginal(count, regressors.log(lane), scatter.log(lane)),
+                });
+                Bank { grams, scatters, marginals }
+            })
+            .collect();
+    }
+
+    /// Choice: each category's surprise at the open segment, and its predictive log-likelihood of it.
+    fn match_categories(&mut self) {
+        let (shape, length) = (self.shape, self.segment.gram().count);
+        let segment = Lanes::gather(shape.d, [self.segment.gram(); 4]);
+        self.matches.clear();
+        self.likelihoods.clear();
+        let own_scatter = (!self.categories.is_empty()).then(|| segment.clone().schur(shape.p).0);
+        for (first, bank) in (0..).step_by(Lanes::WIDTH).zip(&self.banks) {
+            let (scatter, regressors) = bank.grams.plus(&segment).schur(shape.p);
+            let together = scatter.determinants();
+            let apart = own_scatter.as_ref().map(|own| bank.scatters.plus(own).determinants());
+            for lane in 0..Lanes::WIDTH.min(self.categories.len() + 1 - first) {
+                let (count, log_det_scatter) = (self.count(first + lane), together.log(lane));
+                let mut surprise = self.settings.vigilance;
+                if let Some(apart) = apart.as_ref().filter(|_| first + lane > 0) {
+                    surprise = shape.surprise(count, length, log_det_scatter - apart.log(lane));
+                    // Past this a category's responsibility rounds to nothing.
+                    self.likelihoods.push(match surprise < self.settings.vigilance + 40.0 {
+                        true => shape.marginal(count + length, regressors.log(lane), log_det_scatter) - bank.marginals[lane],
+                        false => f64::NEG_INFINITY,
+                    });
+                }
+                self.matches.push(Match { surprise, log_det_scatter });
+            }
+        }
+    }
+
+    /// ln of Wilks's ratio between each of four windows and all that the active mode held before it.
+    fn split(&self, windows: [&Gram; 4]) -> [(f64, f64, f64); 4] {
+        let shape = self.shape;
+        let prefixes = windows.map(|window| self.windows.before(window.count as usize));
+        let mut before = Lanes::gather(shape.d, prefixes);
+        if let Some(category) = self.active.checked_sub(1) {
+            before = before.plus(&Lanes::gather(shape.d, [&self.categories[category].gram; 4]));
+        }
+        let apart = before.schur(shape.p).0.plus(&shape.scatter(windows)).determinants();
+        let (known, together) = (self.count(self.active), self.matches[self.active].log_det_scatter);
+        std::array::from_fn(|lane| (known + prefixes[lane].count, windows[lane].count, together - apart.log(lane)))
+    }
+
+    /// Vigilance: whether some recent window surprises the active mode. The last sample is tested at every step, and
+    /// the longer windows, whose evidence grows slowly, take turns.
+    fn alarm(&self) -> bool {
+        let (odd, third) = ((self.steps % 2) as usize, (self.steps % 3) as usize);
+        let windows = [0, 1 + odd, 3 + odd, 5 + third]
+            .map(|level| (0..=level).rev().find_map(|level| self.windows.window(level)).expect("a sample was pushed"));
+        let vigilance = self.settings.vigilance;
+        self.split(windows).into_iter().any(|(before, window, ratio)| self.shape.exceeds(before, window, ratio, vigilance))
+    }
+
+    /// The number of last samples that is most surprising, and that surprise.
+    fn change_point(&self) -> (usize, f64) {
+        let (mut window, mut best) = (Gram::empty(self.shape.d), (1, f64::MIN));
+        let mut newest_first = self.segment.recent().rev().take(LONGEST).peekable();
+        while newest_first.peek().is_some() {
+            let windows: [Gram; 4] = std::array::from_fn(|_| {
+                newest_first.next().inspect(|sample| window.push(sample, 1.0));
+                window.clone()
+            });
+            for (before, length, ratio) in self.split(windows.each_ref()) {
+                let surprise = self.shape.surprise(before, length, ratio);
+                if surprise > best.1 {
+                    best = (length as usize, surprise);
+                }
+            }
+        }
+        best
+    }
+
+    fn close(&mut self, recent: usize, guard: usize) {
+        let closed = self.segment.cut(recent, guard);
+        self.windows.clear();
+        self.segment.recent().for_each(|sample| self.windows.push(sample));
+        if closed.count < (4 * self.shape.d) as f64 {
+            debug!(target: TARGET, samples = closed.count, "segment discarded: too short to be a mode");
+            self.events.push(ModeEvent::Reset { recent, guard, mode: None });
+        } else {
+            let home = self.file(closed);
+            self.events.push(ModeEvent::Reset { recent, guard, mode: Some(self.categories[home].id) });
+            self.merge_into(home);
+            self.forget_surplus();
+            self.rebuild_banks();
+        }
+        self.provisional += 1;
+        self.active = 0;
+    }
+
+    /// The category other than `except` that is least surprised by some samples, if it passes.
+    fn best_for(&self, samples: &Gram, except: Option<usize>) -> Option<(usize, f64)> {
+        (self.categories.iter().enumerate())
+            .filter(|(index, _)| Some(*index) != except)
+            .map(|(index, category)| (index, self.shape.surprise_between(&category.gram, samples)))
+            .filter(|(_, surprise)| *surprise < self.settings.vigilance)
+            .min_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    fn file(&mut self, closed: Gram) -> usize {
+        let samples = closed.count;
+        if let Some((index, surprise)) = self.best_for(&closed, None) {
+            let category = &mut self.categories[index];
+            info!(target: TARGET, mode = category.id, samples, surprise, "segment joins a known mode");
+            category.gram.absorb(&closed);
+            category.last_used = self.steps;
+            return index;
+        }
+        info!(target: TARGET, mode = self.provisional, samples, "new mode: no category passes vigilance");
+        self.categories.push(Category { id: self.provisional, gram: closed, last_used: self.steps });
+        self.categories.len() - 1
+    }
+
+    /// Merges the categories that now pass against the one that grew. The larger keeps its name.
+    fn merge_into(&mut self, mut grown: usize) {
+        while let Some((other, surprise)) = self.best_for(&self.categories[grown].gram, Some(grown)) {
+            let larger = self.categories[other].gram.count > self.categories[grown].gram.count;
+            let (stays, goes) = if larger { (other, grown) } else { (grown, other) };
+            let gone = self.categories.remove(goes);
+            grown = stays - usize::from(stays > goes);
+            let kept = &mut self.categories[grown];
+            kept.gram.absorb(&gone.gram);
+            kept.last_used = self.steps;
+            info!(target: TARGET, from = gone.id, into = kept.id, surprise, "modes merged: they pass against each other");
+            self.events.push(ModeEvent::Merged { from: gone.id, into: kept.id });
+        }
+    }
+
+    fn forget_surplus(&mut self) {
+        while self.categories.len() > self.settings.capacity {
+            let stalest = (0..self.categories.len()).min_by_key(|&index| self.categories[index].last_used);
+            let mode = self.categories.remove(stalest.expect("there is a surplus")).id;
+            info!(target: TARGET, mode, "mode forgotten: least recently used");
+            self.events.push(ModeEvent::Forgot(mode));
+        }
+    }
+
+    /// The least surprised category resonates, if it passes. A new mode's odds are e^(that surprise − vigilance);
+    /// the categories share the rest by their predictive likelihoods.
+    fn resonate(&mut self) -> Assignment {
+        let least = |range: std::ops::Range<usize>| range.min_by(|&a, &b| self.matches[a].surprise.total_cmp(&self.matches[b].surprise));
+        let best = least(1..self.matches.len()).map_or(f64::INFINITY, |index| self.matches[index].surprise);
+        let chosen = least(0..self.matches.len()).unwrap_or(0);
+        if std::mem::replace(&mut self.active, chosen) != chosen {
+            debug!(target: TARGET, mode = self.label(), is_new = chosen == 0, surprise = best, "resonance moved");
+        }
+        let novelty = 1.0 / (1.0 + (self.settings.vigilance - best).exp());
+        let mut shares = Vector::from(&self.likelihoods[..]);
+        softmax(&mut shares);
+        Assignment {
+            label: self.label(),
+            responsibilities: Responsibilities::from_fn(shares.len() + 1, |j| match self.categories.get(j) {
+                Some(category) => (category.id, shares[j] * (1.0 - novelty)),
+                None => (self.provisional, novelty),
+            }),
+            filing: Filing::AtReset,
+            events: std::mem::take(&mut self.events),
+        }
+    }
+}

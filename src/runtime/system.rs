@@ -1,0 +1,160 @@
+//! Wiring: a set of actors and ports, and what is left of them after a run.
+
+use std::any::Any;
+use std::marker::PhantomData;
+
+use tracing::Level;
+
+use super::port::OpenPort;
+use super::{Actor, Address, Cancel, Cancelled, Carries, Fault, Message, Outbox, Port, Reply, Request, Stop};
+
+/// What moves the messages. Results do not depend on the choice.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Executor {
+    /// Each actor is a tokio task behind a bounded mailbox.
+    #[default]
+    Tokio,
+    /// Tokio, with pauses drawn from this seed, to expose an actor that depends on how senders interleave.
+    PerturbedTokio(u64),
+    /// One thread and one queue. A system with a [`Port`] runs on tokio all the same.
+    Inline,
+}
+
+/// An actor with its input type erased.
+trait Node<M>: Any + Send {
+    fn deliver(&mut self, message: Option<M>, outbox: &mut Outbox<M>) -> Result<(), Fault>;
+    fn is_done(&self) -> bool;
+}
+
+impl<M: Carries<A::Input>, A: Actor<M>> Node<M> for A {
+    fn deliver(&mut self, message: Option<M>, outbox: &mut Outbox<M>) -> Result<(), Fault> {
+        match message {
+            Some(message) => self.handle(message.unwrap(), outbox),
+            None => self.start(outbox),
+        }
+    }
+
+    fn is_done(&self) -> bool {
+        self.is_finished()
+    }
+}
+
+/// One address's actor, and how far it has come.
+pub(super) struct Slot<M> {
+    name: &'static str,
+    actor: Option<Box<dyn Node<M>>>,
+    step: u64,
+    stop: Option<Stop>,
+    /// Decided once per run, so that tracing that is off costs one branch per message.
+    traced: bool,
+    trial: Option<u64>,
+}
+
+impl<M: Message> Slot<M> {
+    /// Hands the actor a message, or starts it on `None`. The caller catches panics, and passes them to `halt`.
+    #[inline]
+    pub fn deliver(&mut self, message: Option<M>, outbox: &mut Outbox<M>) {
+        let (None, Some(actor)) = (&self.stop, &mut self.actor) else { return };
+        self.step = message.as_ref().map_or(0, M::step);
+        let result = if self.traced {
+            tracing::error_span!(target: "limbic::runtime", "actor", actor = self.name, step = self.step, trial = self.trial)
+                .in_scope(|| {
+                    let result = actor.deliver(message, outbox);
+                    result.inspect_err(|fault| tracing::warn!(target: "limbic::runtime", ?fault, "stopped"))
+                })
+        } else {
+            actor.deliver(message, outbox)
+        };
+        if let Err(fault) = result {
+            self.halt(fault);
+        }
+    }
+
+    pub fn halt(&mut self, fault: Fault) {
+        self.stop = Some(fault.at(self.name, self.step));
+    }
+}
+
+/// Actors that know each other's addresses, ready to run once.
+pub struct System<M> {
+    slots: Vec<Slot<M>>,
+    ports: Vec<OpenPort<M>>,
+    trial: Option<u64>,
+}
+
+impl<M> Default for System<M> {
+    fn default() -> Self {
+        Self::for_trial(None)
+    }
+}
+
+impl<M> System<M> {
+    /// An empty system whose traces carry a study's trial number.
+    pub fn for_trial(trial: Option<u64>) -> Self {
+        Self { slots: Vec::new(), ports: Vec::new(), trial }
+    }
+}
+
+impl<M: Message> System<M> {
+    /// An address for an actor that is yet to be made, so that actors can refer to each other.
+    pub fn reserve<T>(&mut self, name: &'static str) -> Address<T> {
+        let traced = tracing::span_enabled!(target: "limbic::runtime", Level::ERROR);
+        self.slots.push(Slot { name, actor: None, step: 0, stop: None, traced, trial: self.trial });
+        Address { index: self.slots.len() - 1, input: PhantomData }
+    }
+
+    /// Puts an actor at its address.
+    pub fn place<A: Actor<M>>(&mut self, address: Address<A::Input>, actor: A)
+    where
+        M: Carries<A::Input>,
+    {
+        self.slots[address.index].actor = Some(Box::new(actor));
+    }
+
+    /// Adds an outside program, whose replies go to `client`.
+    pub fn open<T: From<Reply>>(&mut self, port: Port, client: Address<T>) -> Address<Request>
+    where
+        M: Carries<Request> + Carries<T>,
+    {
+        let address = self.reserve("port");
+        self.ports.push(OpenPort {
+            port,
+            index: address.index,
+            client: client.index,
+            unwrap: <M as Carries<Request>>::unwrap,
+            wrap: |reply| <M as Carries<T>>::wrap(reply.into()),
+        });
+        address
+    }
+
+    /// Runs until no message is in flight. It blocks, so do not call it from asynchronous code.
+    pub fn run(self, executor: Executor, cancel: &Cancel) -> Result<Ended<M>, Cancelled> {
+        let slots = match executor {
+            Executor::Inline if self.ports.is_empty() => super::inline::run(self.slots, cancel)?,
+            Executor::PerturbedTokio(seed) => super::tasks::run(self.slots, self.ports, Some(seed), cancel)?,
+            _ => super::tasks::run(self.slots, self.ports, None, cancel)?,
+        };
+        // Of equal steps, `min_by_key` keeps the first, which is the lowest actor.
+        let stop = slots.iter().filter_map(|slot| slot.stop.clone()).min_by_key(|stop| stop.step).or_else(|| {
+            let waiting = slots.iter().filter(|slot| slot.actor.as_ref().is_some_and(|actor| !actor.is_done()));
+            let first = waiting.min_by_key(|slot| slot.step)?;
+            Some(Fault::stalled("deadlock: it waits for a message, and none is in flight").at(first.name, first.step))
+        });
+        Ok(Ended { stop, slots })
+    }
+}
+
+/// A system after its run.
+pub struct Ended<M> {
+    /// Why it ended early, if it did.
+    pub stop: Option<Stop>,
+    slots: Vec<Slot<M>>,
+}
+
+impl<M: Message> Ended<M> {
+    /// Takes back an actor, to read what it recorded. Panics unless an `A` was placed at the address.
+    pub fn take<A: Actor<M>>(&mut self, address: Address<A::Input>) -> A {
+        let actor: Box<dyn Any> = self.slots[address.index].actor.take().expect("an actor was placed here");
+        *actor.downcast().expect("the actor has the type that it was placed with")
+    }
+}

@@ -1,0 +1,99 @@
+//! Each way of ending, on every executor.
+
+use super::*;
+
+struct Ball(u64);
+
+impl Message for Ball {
+    fn step(&self) -> u64 {
+        self.0
+    }
+}
+
+/// Returns the ball until step 100; `Ok(false)` from `rule` drops it.
+struct Player {
+    partner: Address<Ball>,
+    serves: bool,
+    rule: fn(u64) -> Result<bool, Fault>,
+    last: u64,
+}
+
+impl Actor<Ball> for Player {
+    type Input = Ball;
+
+    fn start(&mut self, outbox: &mut Outbox<Ball>) -> Result<(), Fault> {
+        if self.serves {
+            outbox.send(self.partner, Ball(1));
+        }
+        Ok(())
+    }
+
+    fn handle(&mut self, Ball(step): Ball, outbox: &mut Outbox<Ball>) -> Result<(), Fault> {
+        self.last = step;
+        if (self.rule)(step)? && step < 100 {
+            outbox.send(self.partner, Ball(step + 1));
+        }
+        Ok(())
+    }
+
+    fn is_finished(&self) -> bool {
+        self.last >= 99
+    }
+}
+
+const EXECUTORS: [Executor; 4] = [Executor::Inline, Executor::Tokio, Executor::PerturbedTokio(1), Executor::PerturbedTokio(2)];
+
+/// One pair of players per rule; the receiver sees the odd steps.
+fn rallies(rules: &[fn(u64) -> Result<bool, Fault>]) -> System<Ball> {
+    let mut system = System::default();
+    for (&rule, names) in rules.iter().zip([["server", "receiver"], ["second server", "second receiver"]]) {
+        let [server, receiver] = names.map(|name| system.reserve(name));
+        system.place(server, Player { partner: receiver, serves: true, rule, last: 0 });
+        system.place(receiver, Player { partner: server, serves: false, rule, last: 0 });
+    }
+    system
+}
+
+#[track_caller]
+fn assert_ends(rules: &[fn(u64) -> Result<bool, Fault>], expected: Option<(Status, &str, u64, &str)>) {
+    for executor in EXECUTORS {
+        let stop = rallies(rules).run(executor, &Cancel::default()).unwrap().stop;
+        assert_eq!(stop.as_ref().map(|stop| (stop.status, stop.actor, stop.step)), expected.map(|e| (e.0, e.1, e.2)));
+        assert!(stop.is_none_or(|stop| stop.cause.contains(expected.unwrap().3)));
+    }
+}
+
+#[test]
+fn a_finished_run_has_no_stop() {
+    assert_ends(&[|_| Ok(true)], None);
+}
+
+#[test]
+fn a_panic_names_actor_and_step() {
+    assert_ends(&[|step| if step == 7 { panic!("at {step}") } else { Ok(true) }], Some((Status::Failed, "receiver", 7, "panicked: at 7")));
+}
+
+#[test]
+fn a_deadlock_names_the_actor_that_has_waited_longest() {
+    assert_ends(&[|step| Ok(step != 7)], Some((Status::Stalled, "server", 6, "deadlock")));
+}
+
+#[test]
+fn the_earliest_stop_wins() {
+    assert_ends(
+        &[
+            |step| if step == 31 { Err(Fault::failed("late")) } else { Ok(true) },
+            |step| if step == 30 { Err(Fault::diverged("early")) } else { Ok(true) },
+        ],
+        Some((Status::Diverged, "second server", 30, "early")),
+    );
+}
+
+#[test]
+fn a_cancelled_run_has_no_result() {
+    let cancel = Cancel::default();
+    cancel.cancel();
+    for executor in EXECUTORS {
+        assert!(rallies(&[|_| Ok(true)]).run(executor, &cancel).is_err());
+    }
+}
