@@ -31,7 +31,15 @@ pub struct DelayArtSettings {
 
 impl Default for DelayArtSettings {
     fn default() -> Self {
-        Self { state_delays: 4, input_delays: 4, vigilance: 0.78, learning_rate: 0.1, candidates: 20, refractory: 1, fading: 100 }
+        Self {
+            state_delays: 4,
+            input_delays: 4,
+            vigilance: 0.78,
+            learning_rate: 0.1,
+            candidates: 20,
+            refractory: 1,
+            fading: 100,
+        }
     }
 }
 

@@ -65,7 +65,8 @@ impl Shape {
     /// The logarithm of a set's marginal likelihood under a flat prior, up to terms that all modes share.
     #[inline]
     pub fn marginal(self, count: f64, log_det_regressors: f64, log_det_scatter: f64) -> f64 {
-        static HALVES: LazyLock<Vec<f64>> = LazyLock::new(|| (0..4096).map(|k| ln_gamma(f64::from(k.max(1)) / 2.0)).collect());
+        static HALVES: LazyLock<Vec<f64>> =
+            LazyLock::new(|| (0..4096).map(|k| ln_gamma(f64::from(k.max(1)) / 2.0)).collect());
         let freedom = count as usize - self.p;
         let gammas: f64 = (0..self.n)
             .map(|i| freedom.saturating_sub(i))

@@ -51,7 +51,10 @@ impl Labels {
         match *event {
             ModeEvent::Reset { recent, mode, .. } => self.extend_to(steps.saturating_sub(recent as u64), mode),
             ModeEvent::Merged { from, into } => {
-                self.stretches.iter_mut().filter(|stretch| stretch.mode == Some(from)).for_each(|stretch| stretch.mode = Some(into));
+                self.stretches
+                    .iter_mut()
+                    .filter(|stretch| stretch.mode == Some(from))
+                    .for_each(|stretch| stretch.mode = Some(into));
             }
             ModeEvent::Forgot(_) | ModeEvent::Known(..) => {}
         }
@@ -68,8 +71,11 @@ impl Labels {
     /// The stretches that overlap the steps `start..end`, cut to them.
     pub(crate) fn within(&self, start: u64, end: u64) -> impl Iterator<Item = Stretch> {
         let first = self.stretches.partition_point(|stretch| stretch.end <= start);
-        (self.stretches[first..].iter().take_while(move |stretch| stretch.start < end))
-            .map(move |stretch| Stretch { start: stretch.start.max(start), end: stretch.end.min(end), ..*stretch })
+        (self.stretches[first..].iter().take_while(move |stretch| stretch.start < end)).map(move |stretch| Stretch {
+            start: stretch.start.max(start),
+            end: stretch.end.min(end),
+            ..*stretch
+        })
     }
 
     /// The adjusted Rand index over the steps that both label: 1 for the same partition, about 0 by chance.

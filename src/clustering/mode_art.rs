@@ -157,7 +157,8 @@ impl ModeArt {
 
     fn rebuild_banks(&mut self) {
         let (shape, empty) = (self.shape, Gram::empty(self.shape.d));
-        let grams: Vec<&Gram> = [&empty].into_iter().chain(self.categories.iter().map(|category| &category.gram)).collect();
+        let grams: Vec<&Gram> =
+            [&empty].into_iter().chain(self.categories.iter().map(|category| &category.gram)).collect();
         self.banks = (grams.chunks(Lanes::WIDTH))
             .map(|chunk| {
                 let four = std::array::from_fn(|lane| *chunk.get(lane).unwrap_or(&chunk[0]));
@@ -191,7 +192,9 @@ impl ModeArt {
                     surprise = shape.surprise(count, length, log_det_scatter - apart.log(lane));
                     // Past this a category's responsibility rounds to nothing.
                     self.likelihoods.push(match surprise < self.settings.vigilance + 40.0 {
-                        true => shape.marginal(count + length, regressors.log(lane), log_det_scatter) - bank.marginals[lane],
+                        true => {
+                            shape.marginal(count + length, regressors.log(lane), log_det_scatter) - bank.marginals[lane]
+                        }
                         false => f64::NEG_INFINITY,
                     });
                 }
@@ -220,7 +223,9 @@ impl ModeArt {
         let windows = [0, 1 + odd, 3 + odd, 5 + third]
             .map(|level| (0..=level).rev().find_map(|level| self.windows.window(level)).expect("a sample was pushed"));
         let vigilance = self.settings.vigilance;
-        self.split(windows).into_iter().any(|(before, window, ratio)| self.shape.exceeds(before, window, ratio, vigilance))
+        self.split(windows)
+            .into_iter()
+            .any(|(before, window, ratio)| self.shape.exceeds(before, window, ratio, vigilance))
     }
 
     /// The number of last samples that is most surprising, and that surprise.
@@ -310,7 +315,9 @@ impl ModeArt {
     /// The least surprised category resonates, if it passes. A new mode's odds are e^(that surprise − vigilance);
     /// the categories share the rest by their predictive likelihoods.
     fn resonate(&mut self) -> Assignment {
-        let least = |range: std::ops::Range<usize>| range.min_by(|&a, &b| self.matches[a].surprise.total_cmp(&self.matches[b].surprise));
+        let least = |range: std::ops::Range<usize>| {
+            range.min_by(|&a, &b| self.matches[a].surprise.total_cmp(&self.matches[b].surprise))
+        };
         let best = least(1..self.matches.len()).map_or(f64::INFINITY, |index| self.matches[index].surprise);
         let chosen = least(0..self.matches.len()).unwrap_or(0);
         if std::mem::replace(&mut self.active, chosen) != chosen {

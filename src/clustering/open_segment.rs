@@ -20,7 +20,12 @@ pub(crate) struct OpenSegment {
 impl OpenSegment {
     pub fn new(size: usize) -> Self {
         let empty = Gram::empty(size);
-        Self { total: empty.clone(), settled: empty.clone(), next_settled: empty, raw: Vec::with_capacity(2 * REACH * size) }
+        Self {
+            total: empty.clone(),
+            settled: empty.clone(),
+            next_settled: empty,
+            raw: Vec::with_capacity(2 * REACH * size),
+        }
     }
 
     #[inline]

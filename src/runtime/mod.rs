@@ -55,8 +55,8 @@ mod tasks;
 
 pub use actor::{Actor, Address, Carries, Message, Outbox};
 pub use port::{Port, PortError, Reply, Request};
-pub use stop::{Cancel, Cancelled, Fault, Status, Stop};
 pub(crate) use stop::catch_panic;
+pub use stop::{Cancel, Cancelled, Fault, Status, Stop};
 pub use system::{Ended, Executor, System};
 
 #[cfg(test)]

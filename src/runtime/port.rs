@@ -51,7 +51,9 @@ pub enum PortError {
     #[error("could not start `{0}`: {1}")]
     Start(String, std::io::Error),
     /// It did not answer in time.
-    #[error("the program did not answer within {0:?}; it must print one line per request and flush it, or needs a longer `timeout`")]
+    #[error(
+        "the program did not answer within {0:?}; it must print one line per request and flush it, or needs a longer `timeout`"
+    )]
     TimedOut(Duration),
     /// It ended.
     #[error("the program ended before it answered ({0})")]
@@ -105,14 +107,19 @@ impl Program<'_> {
         let limit = self.port.timeout;
         let line = timeout(limit, self.exchange(line)).await.unwrap_or(Err(PortError::TimedOut(limit)));
         // A late reply moves the clock on, instead of being made up for with a burst.
-        self.due = self.port.period.map(|period| self.due.map_or(Instant::now() + period, |due| Instant::now().max(due + period)));
+        self.due = self
+            .port
+            .period
+            .map(|period| self.due.map_or(Instant::now() + period, |due| Instant::now().max(due + period)));
         Reply { step, line }
     }
 
     async fn exchange(&mut self, request: String) -> Result<String, PortError> {
         let (child, _, output) = match &mut self.running {
             Some(running) => running,
-            idle => idle.insert(self.port.spawn().map_err(|error| PortError::Start(self.port.command.join(" "), error))?),
+            idle => {
+                idle.insert(self.port.spawn().map_err(|error| PortError::Start(self.port.command.join(" "), error))?)
+            }
         };
         let mut reply = String::new();
         let exchanged = async {

@@ -55,7 +55,9 @@ pub(super) fn run<M: Message>(
 
     let tasks: Vec<_> = (slots.into_iter().zip(inboxes).enumerate())
         .map(|(index, (slot, inbox))| match ports.iter().position(|port| port.index == index) {
-            Some(found) => runtime.spawn(serve_port(slot, ports.swap_remove(found), inbox, network.clone(), abandoned.clone())),
+            Some(found) => {
+                runtime.spawn(serve_port(slot, ports.swap_remove(found), inbox, network.clone(), abandoned.clone()))
+            }
             None => {
                 let pauses = perturbation.map(|seed| Xoshiro256PlusPlus::seed_from_u64(seed << 8 | index as u64));
                 runtime.spawn(serve_actor(slot, inbox, network.clone(), pauses))

@@ -41,7 +41,8 @@ impl Actor<Ball> for Player {
     }
 }
 
-const EXECUTORS: [Executor; 4] = [Executor::Inline, Executor::Tokio, Executor::PerturbedTokio(1), Executor::PerturbedTokio(2)];
+const EXECUTORS: [Executor; 4] =
+    [Executor::Inline, Executor::Tokio, Executor::PerturbedTokio(1), Executor::PerturbedTokio(2)];
 
 /// One pair of players per rule; the receiver sees the odd steps.
 fn rallies(rules: &[fn(u64) -> Result<bool, Fault>]) -> System<Ball> {
@@ -70,7 +71,10 @@ fn a_finished_run_has_no_stop() {
 
 #[test]
 fn a_panic_names_actor_and_step() {
-    assert_ends(&[|step| if step == 7 { panic!("at {step}") } else { Ok(true) }], Some((Status::Failed, "receiver", 7, "panicked: at 7")));
+    assert_ends(
+        &[|step| if step == 7 { panic!("at {step}") } else { Ok(true) }],
+        Some((Status::Failed, "receiver", 7, "panicked: at 7")),
+    );
 }
 
 #[test]
