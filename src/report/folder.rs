@@ -1,0 +1,108 @@
+//! Writes a result's files without destroying anyone else's, and without leaving one half written.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+
+use super::{OutputError, RESULT_FILE};
+
+const LEDGER_FILE: &str = ".limbic-report.json";
+const LEDGER_VERSION: u32 = 1;
+
+/// Which files of a folder limbic wrote, so that it can tell them from a user's files of the same names.
+#[derive(Default, Serialize, Deserialize)]
+struct Ledger {
+    format_version: u32,
+    command: String,
+    /// Names with the digests of their contents.
+    files: BTreeSet<(String, u64)>,
+}
+
+pub(super) fn write(
+    folder: &Path,
+    command: &str,
+    files: &[(String, Vec<u8>)],
+    inputs: &[&Path],
+) -> Result<(), OutputError> {
+    fs::create_dir_all(folder).map_err(at(folder))?;
+    // Commands that share a folder take turns. Some network file systems have no locks, and are written without.
+    let _turn = File::open(folder).and_then(|handle| handle.lock().map(|()| handle));
+
+    let earlier = earlier_files(folder, command)?;
+    let inputs: Vec<_> = inputs.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let is_input = |path: &Path| path.canonicalize().is_ok_and(|path| inputs.contains(&path));
+    for (name, bytes) in files {
+        let path = folder.join(name);
+        if is_input(&path) {
+            return Err(OutputError::WouldReplaceInput(path));
+        }
+        let is_ours = earlier.iter().any(|(earlier, _)| earlier == name);
+        if !is_ours && path.symlink_metadata().is_ok() && digest_of_file(&path) != Some(digest(bytes)) {
+            return Err(OutputError::Occupied(path));
+        }
+    }
+
+    // The ledger goes first and lists the old contents too, so it is true wherever the renaming is cut short.
+    let written = files.iter().map(|(name, bytes)| (name.clone(), digest(bytes)));
+    let files_now = earlier.iter().cloned().chain(written).collect();
+    let ledger = Ledger { format_version: LEDGER_VERSION, command: command.to_owned(), files: files_now };
+    let ledger = (LEDGER_FILE.to_owned(), serde_json::to_vec(&ledger).expect("a ledger is plain data"));
+    let staged = std::iter::once(&ledger).chain(files).map(|(name, bytes)| {
+        let path = folder.join(name);
+        stage(folder, bytes).map_err(at(&path)).map(|file| (file, path))
+    });
+    for (file, path) in staged.collect::<Result<Vec<_>, _>>()? {
+        file.persist(&path).map_err(|failure| at(&path)(failure.error))?;
+    }
+
+    // A plot that the new result lacks would pass for one of its own.
+    let stale = earlier.iter().filter(|(old, _)| files.iter().all(|(new, _)| new != old));
+    let mut stale = stale.map(|(name, _)| folder.join(name)).filter(|path| !is_input(path));
+    stale.try_for_each(|path| fs::remove_file(&path).map_err(at(&path)))
+}
+
+/// The files that `command` wrote in the folder, and that are as it left them.
+fn earlier_files(folder: &Path, command: &str) -> Result<BTreeSet<(String, u64)>, OutputError> {
+    let path = folder.join(LEDGER_FILE);
+    let mut ledger = match fs::read(&path) {
+        Ok(bytes) => serde_json::from_slice::<Ledger>(&bytes)
+            .ok()
+            .filter(|ledger| ledger.format_version == LEDGER_VERSION)
+            .ok_or(OutputError::Occupied(path))?,
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ledger::default(),
+        Err(cause) => return Err(at(&path)(cause)),
+    };
+    // A ledger may come with someone else's folder, so its names must not lead out of it.
+    let is_inside = |name: &str| Path::new(name).file_name().is_some_and(|file| file == name);
+    ledger.files.retain(|(name, digest)| is_inside(name) && digest_of_file(&folder.join(name)) == Some(*digest));
+    if ledger.command != command && ledger.files.iter().any(|(name, _)| name == RESULT_FILE) {
+        return Err(OutputError::OtherResult { folder: folder.to_owned(), command: ledger.command });
+    }
+    Ok(ledger.files)
+}
+
+/// A temporary file with the contents, and with the permissions of any new file rather than private ones.
+fn stage(folder: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let mut file = tempfile::Builder::new().prefix(".limbic-").make_in(folder, |path| File::create_new(path))?;
+    file.as_file_mut().write_all(bytes)?;
+    Ok(file)
+}
+
+/// `None` for anything but a plain file: a link or a pipe is never limbic's.
+fn digest_of_file(path: &Path) -> Option<u64> {
+    path.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
+    fs::read(path).ok().map(|bytes| digest(&bytes))
+}
+
+/// FNV-1a, which unlike the standard library's hash is the same in every release.
+fn digest(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+fn at(path: &Path) -> impl Fn(io::Error) -> OutputError {
+    move |cause| OutputError::Io { path: path.to_owned(), cause }
+}

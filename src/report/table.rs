@@ -1,0 +1,163 @@
+//! Tables and matrices: what is shown of them, and their CSV files.
+
+use serde::{Serialize, Serializer};
+
+use super::text::{grouped, printable, significant};
+use crate::files::escape_cell;
+use crate::linalg::Matrix;
+
+/// One entry of a table.
+#[derive(Clone)]
+pub(super) enum Cell {
+    Text(String),
+    Count(usize),
+    /// A number, and how many digits of it are shown. A file gets them all.
+    Number(f64, usize),
+}
+
+impl Cell {
+    /// A statistic, of which few digits mean anything.
+    pub fn rough(value: f64) -> Self {
+        Self::Number(value, 3)
+    }
+}
+
+impl From<f64> for Cell {
+    fn from(value: f64) -> Self {
+        Self::Number(value, 6)
+    }
+}
+
+impl From<usize> for Cell {
+    fn from(count: usize) -> Self {
+        Self::Count(count)
+    }
+}
+
+impl From<&str> for Cell {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+impl From<String> for Cell {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl Serialize for Cell {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Text(text) => serializer.serialize_str(&escape_cell(text)),
+            Self::Count(count) => count.serialize(serializer),
+            Self::Number(value, _) if value.is_nan() => serializer.serialize_none(),
+            Self::Number(value, _) => serializer.serialize_f64(*value),
+        }
+    }
+}
+
+/// A CSV file, named without its extension.
+pub struct Csv {
+    pub(super) name: &'static str,
+    pub(super) bytes: Vec<u8>,
+}
+
+impl Csv {
+    pub(super) fn new<R: AsRef<[Cell]>>(name: &'static str, header: &[String], rows: impl Iterator<Item = R>) -> Self {
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        let mut write = |row: &[Cell]| writer.serialize(row).expect("rows of one length can be written to memory");
+        if !header.is_empty() {
+            write(&header.iter().map(|name| name.as_str().into()).collect::<Vec<_>>());
+        }
+        rows.for_each(|row| write(row.as_ref()));
+        Self { name, bytes: writer.into_inner().expect("memory needs no flush") }
+    }
+
+    /// Bare numbers, so that the file serves wherever a matrix is asked for.
+    pub(super) fn of_matrix(name: &'static str, matrix: &Matrix) -> Self {
+        let row = |i| matrix.row(i).iter().map(|&value| value.into()).collect::<Vec<Cell>>();
+        Self::new(name, &[], (0..matrix.rows()).map(row))
+    }
+}
+
+pub(super) struct Table {
+    pub title: String,
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<Cell>>,
+    /// Whether it is left out of the terminal's summary.
+    pub is_detail: bool,
+    is_matrix: bool,
+    file: Option<&'static str>,
+}
+
+/// The part of a table that is shown, as text.
+#[derive(Serialize)]
+pub(super) struct Excerpt {
+    pub title: String,
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+    /// Per column, whether it holds numbers.
+    pub numeric: Vec<bool>,
+    /// How much of the table this is, unless it is all.
+    pub note: Option<String>,
+}
+
+impl Table {
+    pub fn new(
+        title: impl Into<String>,
+        header: impl IntoIterator<Item = impl Into<String>>,
+        rows: impl IntoIterator<Item = Vec<Cell>>,
+    ) -> Self {
+        let (header, rows) = (header.into_iter().map(Into::into).collect(), rows.into_iter().collect());
+        Self { title: title.into(), header, rows, is_detail: false, is_matrix: false, file: None }
+    }
+
+    /// A matrix with the names of its rows and columns.
+    pub fn matrix(title: impl Into<String>, matrix: &Matrix, rows: &[String], columns: &[String]) -> Self {
+        let row = |(i, name): (usize, &String)| {
+            std::iter::once(name.as_str().into()).chain(matrix.row(i).iter().map(|&value| value.into())).collect()
+        };
+        let header = std::iter::once("").chain(columns.iter().map(String::as_str));
+        Self { is_matrix: true, ..Self::new(title, header, rows.iter().enumerate().map(row)) }
+    }
+
+    pub fn saved_as(self, file: &'static str) -> Self {
+        Self { file: Some(file), ..self }
+    }
+
+    pub fn detail(self) -> Self {
+        Self { is_detail: true, ..self }
+    }
+
+    /// Its file, if it has one. A matrix is saved without its names, as [`Csv::of_matrix`] does.
+    pub fn csv(&self) -> Option<Csv> {
+        let (header, labels) = if self.is_matrix { (&[][..], 1) } else { (&self.header[..], 0) };
+        Some(Csv::new(self.file?, header, self.rows.iter().map(|row| &row[labels..])))
+    }
+
+    /// At most `rows` rows of a table, or a corner of a matrix with sides of at most `side`.
+    pub fn excerpt(&self, rows: usize, side: usize) -> Excerpt {
+        let (rows, columns) = if self.is_matrix { (side, side + 1) } else { (rows, usize::MAX) };
+        let shown = &self.rows[..rows.min(self.rows.len())];
+        let columns = columns.min(self.header.len());
+        let text = |cell: &Cell| match cell {
+            Cell::Text(text) => printable(text),
+            Cell::Count(count) => count.to_string(),
+            Cell::Number(value, digits) => significant(*value, *digits),
+        };
+        let part = if self.is_matrix {
+            format!("{}×{} of {}×{} entries", shown.len(), columns - 1, self.rows.len(), self.header.len() - 1)
+        } else {
+            format!("{} of {} rows", shown.len(), grouped(self.rows.len()))
+        };
+        let is_whole = shown.len() == self.rows.len() && columns == self.header.len();
+        Excerpt {
+            title: printable(&self.title),
+            header: self.header[..columns].iter().map(|name| printable(name)).collect(),
+            rows: shown.iter().map(|row| row[..columns].iter().map(text).collect()).collect(),
+            numeric: (0..columns).map(|j| shown.iter().any(|row| !matches!(row[j], Cell::Text(_)))).collect(),
+            note: (!is_whole).then(|| format!("The first {part}; --json and --out give all.")),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! A page as plain text.
+
+use std::path::Path;
+
+use super::PAGE_FILE;
+use super::page::{Next, Page, Word};
+use super::table::Excerpt;
+use super::text::{printable, quoted, width};
+
+const LINE: usize = 100;
+const TABLE_ROWS: usize = 40;
+const MATRIX_SIDE: usize = 12;
+
+/// The summary of a page that has been saved in `folder`, if there is one.
+pub(super) fn render(page: &Page, folder: Option<&Path>) -> String {
+    let mut paragraphs = vec![wrapped("", &page.verdict)];
+    let names = page.facts.iter().map(|(name, _)| width(name)).max().unwrap_or(0);
+    let fact = |(name, value): &(String, String)| wrapped(&format!("  {}  ", padded(&printable(name), names)), value);
+    paragraphs.push(page.facts.iter().map(fact).collect());
+    let tables = page.tables.iter().filter(|table| !table.is_detail);
+    paragraphs.extend(tables.map(|table| aligned(&table.excerpt(TABLE_ROWS, MATRIX_SIDE))));
+    paragraphs.push(page.warnings.iter().map(|warning| wrapped("Warning: ", warning)).collect());
+
+    let report = match folder {
+        Some(folder) => format!("Report: {}\n", printable(&folder.join(PAGE_FILE).to_string_lossy())),
+        None => "Add --out DIR for a report with plots.\n".to_owned(),
+    };
+    paragraphs.push(report + &page.next.as_ref().map_or_else(String::new, |next| suggestion(next, folder)));
+    paragraphs.retain(|paragraph| !paragraph.is_empty());
+    paragraphs.join("\n")
+}
+
+fn suggestion(next: &Next, folder: Option<&Path>) -> String {
+    // Joined to ".", a folder whose name starts with a dash is not taken for an option.
+    let folder = match folder {
+        Some(folder) if folder.to_string_lossy().starts_with('-') => Path::new(".").join(folder),
+        other => other.unwrap_or(Path::new("DIR")).to_owned(),
+    };
+    let words = next.words.iter().map(|word| match word {
+        Word::Text(text) => quoted(text),
+        Word::Folder => quoted(&folder.to_string_lossy()),
+        Word::Saved(file) => quoted(&folder.join(file).to_string_lossy()),
+    });
+    format!("Next, {}:\n  limbic {}\n", next.purpose, words.collect::<Vec<_>>().join(" "))
+}
+
+fn padded(text: &str, columns: usize) -> String {
+    text.to_owned() + &" ".repeat(columns.saturating_sub(width(text)))
+}
+
+/// Text after a lead, broken at spaces and indented to the lead's end.
+fn wrapped(lead: &str, text: &str) -> String {
+    let (mut lines, indent) = (lead.to_owned(), width(lead));
+    let mut column = indent;
+    for word in printable(text).split_whitespace() {
+        if column > indent {
+            let fits = column + 1 + width(word) <= LINE;
+            lines += &if fits { " ".to_owned() } else { format!("\n{:indent$}", "") };
+            column = if fits { column + 1 } else { indent };
+        }
+        lines += word;
+        column += width(word);
+    }
+    lines + "\n"
+}
+
+/// A table in columns. Those that do not fit on a line follow below, beside the first column again.
+fn aligned(table: &Excerpt) -> String {
+    let columns: Vec<Vec<String>> = (0..table.header.len()).map(|j| column(table, j)).collect();
+    let mut bands = vec![columns[0].clone()];
+    for column in &columns[1..] {
+        let used = width(&bands[bands.len() - 1][0]);
+        if used > width(&columns[0][0]) && used + width(&column[0]) > LINE + 20 {
+            bands.push(columns[0].clone());
+        }
+        let band = bands.last_mut().expect("there is a first band");
+        band.iter_mut().zip(column).for_each(|(line, cell)| *line += cell);
+    }
+    let band = |lines: &Vec<String>| lines.iter().map(|line| line.trim_end().to_owned() + "\n").collect::<String>();
+    let note = table.note.as_ref().map_or_else(String::new, |note| format!("  {note}\n"));
+    format!("{}\n{}{note}", table.title, bands.iter().map(band).collect::<Vec<_>>().join("\n"))
+}
+
+/// A column's header and cells, all of one width, with numbers lined up at their decimal points.
+fn column(table: &Excerpt, j: usize) -> Vec<String> {
+    let fraction = |cell: &str| cell.find(['.', 'e']).map_or(0, |point| width(&cell[point..]));
+    let longest = table.rows.iter().map(|row| fraction(&row[j])).max().unwrap_or(0);
+    let cell = |row: &Vec<String>| match table.numeric[j] {
+        true => row[j].clone() + &" ".repeat(longest - fraction(&row[j])),
+        false => row[j].clone(),
+    };
+    let cells: Vec<String> = std::iter::once(table.header[j].clone()).chain(table.rows.iter().map(cell)).collect();
+    let widest = cells.iter().map(|cell| width(cell)).max().unwrap_or(0);
+    let placed = |cell: &String| match table.numeric[j] {
+        true => " ".repeat(2 + widest - width(cell)) + cell,
+        false => format!("  {}", padded(cell, widest)),
+    };
+    cells.iter().map(placed).collect()
+}
