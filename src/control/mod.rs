@@ -3,6 +3,7 @@
 //! Throughout, u = −K·x and the cost is Σ γᵏ (x'S·x + 2x'N·u + u'R·u), or its integral in continuous time.
 
 mod cost;
+mod diagnosis;
 mod doubling;
 mod lyapunov;
 mod plant;

@@ -60,10 +60,16 @@ impl Plant {
 
     /// Whether u = −K·x makes the plant asymptotically stable.
     pub fn is_stabilised_by(&self, gain: &Matrix) -> bool {
+        self.slowness(gain).is_some()
+    }
+
+    /// log₂ of the steps that the loop takes to shrink every state; `None` if it never does. In continuous time a
+    /// step is the loop's own mean time constant.
+    pub(super) fn slowness(&self, gain: &Matrix) -> Option<i32> {
         let f = self.closed_loop(gain);
         match self.domain {
-            Domain::Discrete => f.is_stable(),
-            Domain::Continuous => super::lyapunov::cayley(&f).is_ok_and(|(f, _)| f.is_stable()),
+            Domain::Discrete => f.squarings_to_contract(),
+            Domain::Continuous => super::lyapunov::cayley(&f).ok()?.0.squarings_to_contract(),
         }
     }
 

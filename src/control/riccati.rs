@@ -1,12 +1,16 @@
 //! The algebraic Riccati equation: solve, polish, verify, or say why there is no answer.
 
-use super::{Cost, Domain, Plant, doubling};
+use super::{Cost, Domain, Lyapunov, MAX_STATES, Plant, doubling};
 use crate::linalg::{LinalgError, Matrix, Vector};
 
 /// A residual at rounding level, which polishing would not improve.
 const POLISHED: f64 = 2e-14;
 /// The largest residual of an answer.
 const ACCEPTED: f64 = 1e-8;
+/// Far from the solution a step only halves the gain's error.
+const NEWTON_STEPS: usize = 40;
+/// A loop that takes 2¹⁰ steps to decay may owe its stability to rounding.
+const SLOW: i32 = 10;
 
 /// A verified solution of the linear-quadratic problem.
 #[derive(Debug, Clone, PartialEq)]
@@ -85,9 +89,14 @@ pub fn lqr(plant: &Plant, cost: &Cost) -> Result<Lqr, RiccatiError> {
     validate(plant, cost)?;
     let plant = plant.discounted(cost.discount);
     let equation = Equation { plant: &plant, cost };
-    match equation.solve_directly() {
-        Some(solution) => Ok(solution),
-        None => equation.solve_from_shifts(),
+    let (found, is_routine) = match equation.solve_directly() {
+        Some(found) => (found, true),
+        None => (equation.solve_from_shifts()?, false),
+    };
+    if (is_routine && found.slowness < SLOW) || equation.survives_rounding(&found) {
+        Ok(found.solution)
+    } else {
+        Err(equation.diagnose())
     }
 }
 
@@ -95,7 +104,7 @@ impl Lqr {
     /// [`lqr`] for a cost that is known to be valid and positive definite, and a caller that needs no reason: it
     /// skips the search for a start and the diagnosis, which cost many times the solution.
     pub(crate) fn of_definite(plant: &Plant, cost: &Cost) -> Option<Self> {
-        Equation { plant: &plant.discounted(cost.discount), cost }.solve_directly()
+        Equation { plant: &plant.discounted(cost.discount), cost }.solve_directly().map(|found| found.solution)
     }
 }
 
@@ -133,9 +142,15 @@ pub(crate) fn inverse_riccati(plant: &Plant, p: &Matrix, k: &Matrix) -> Matrix {
 }
 
 /// An undiscounted Riccati equation.
-struct Equation<'a> {
-    plant: &'a Plant,
-    cost: &'a Cost,
+pub(super) struct Equation<'a> {
+    pub plant: &'a Plant,
+    pub cost: &'a Cost,
+}
+
+/// A verified solution, and the [slowness](Plant::slowness) of its loop.
+struct Found {
+    solution: Lqr,
+    slowness: i32,
 }
 
 /// The equation for X in P = P₀ + X. It has the same form, with these weights.
@@ -148,26 +163,32 @@ struct Shifted {
 }
 
 impl Equation<'_> {
-    fn solve_directly(&self) -> Option<Lqr> {
+    fn solve_directly(&self) -> Option<Found> {
         let Cost { state_weight, input_weight, cross_weight, .. } = self.cost;
         self.polish(doubling::limit(self.plant, state_weight, input_weight, cross_weight.as_ref())?)
     }
 
     /// Doubling from zero needs R⁻¹, and ignores an unstable mode that costs nothing. From P₀ = c·I it does neither.
-    fn solve_from_shifts(&self) -> Result<Lqr, RiccatiError> {
+    fn solve_from_shifts(&self) -> Result<Found, RiccatiError> {
         let weights = [self.cost.state_weight.norm(), self.cost.input_weight.norm() / self.plant.b.norm().powi(2), 1.0];
         let found = [0.73, 1.3e3, 0.9e-3, 1.1e6]
             .into_iter()
             .flat_map(|factor| weights.map(|weight| factor * weight))
             .filter(|shift| shift.is_normal())
-            .find_map(|shift| self.polish(self.restart(&(Matrix::identity(self.plant.states()) * shift))?));
+            .find_map(|shift| self.polish(self.restart(&(Matrix::identity(self.plant.states()) * shift))?))
+            .or_else(|| [1e4, 1e8, 1e12].into_iter().find_map(|factor| self.solve_from_dearer_inputs(factor)));
         // The recursion also creeps towards a loop on the boundary, which is no answer.
-        let creeping = |solution: &Lqr| self.plant.closed_loop_radius(&solution.gain) > 1.0 - 1e-3;
         match found {
-            Some(solution) if !creeping(&solution) => Ok(solution),
-            Some(solution) => self.unpenalised_marginal_mode().map_or(Ok(solution), Err),
+            Some(found) if found.slowness < SLOW => Ok(found),
+            Some(found) => self.unpenalised_marginal_mode().map_or(Ok(found), Err),
             None => Err(self.diagnose()),
         }
+    }
+
+    /// Nearly free inputs spread the loop's rates too widely for doubling, but not for Newton's method.
+    fn solve_from_dearer_inputs(&self, factor: f64) -> Option<Found> {
+        let Cost { state_weight, input_weight, cross_weight, .. } = self.cost;
+        self.polish(doubling::limit(self.plant, state_weight, &(input_weight * factor), cross_weight.as_ref())?)
     }
 
     fn shifted(&self, p: &Matrix) -> Shifted {
@@ -193,73 +214,53 @@ impl Equation<'_> {
         Some(doubling::limit(self.plant, &s, &r, Some(&cross))? + p)
     }
 
-    fn measure(&self, kernel: Matrix) -> Option<Lqr> {
+    /// A candidate with its residual, and the defect that it leaves in the equation.
+    fn measure(&self, kernel: Matrix) -> Option<(Lqr, Matrix)> {
         let Shifted { s, r, cross, magnitude } = self.shifted(&kernel);
         let gain = r.solve(&cross.t()).ok()?;
         let saved = cross * &gain;
         // A state that costs nothing has no size of its own, and holds the others' rounding errors.
         let floor = 1e-8 * magnitude.iter().fold(1e-290, |largest: f64, &size| largest.max(size));
         let scale = Vector::from_fn(s.rows(), |i| (magnitude[i] + saved[(i, i)].abs() + floor).sqrt().recip());
-        let relative = (s - saved).scaled(|i| scale[i], |j| scale[j]);
+        let defect = s - saved;
+        let relative = defect.scaled(|i| scale[i], |j| scale[j]);
         let residual = relative.flat().iter().fold(0.0, |largest: f64, entry| largest.max(entry.abs()));
-        relative.is_finite().then_some(Lqr { gain, kernel, residual })
+        relative.is_finite().then_some((Lqr { gain, kernel, residual }, defect))
     }
 
-    /// Restarting from a near-solution corrects its error, as a Newton step would.
-    fn polish(&self, kernel: Matrix) -> Option<Lqr> {
-        let mut best = self.measure(kernel)?;
-        for _ in 0..4 {
+    /// Newton's method, P ← P + Lyapunov(A − B·K, defect), until rounding stops its progress; then the checks.
+    fn polish(&self, kernel: Matrix) -> Option<Found> {
+        let (mut best, mut defect) = self.measure(kernel)?;
+        for _ in 0..NEWTON_STEPS {
             if best.residual <= POLISHED {
                 break;
             }
-            match self.restart(&best.kernel).and_then(|kernel| self.measure(kernel)) {
-                Some(next) if next.residual < best.residual => {
-                    let stagnant = next.residual > 0.1 * best.residual || next.residual < 50.0 * POLISHED;
-                    best = next;
-                    if stagnant {
-                        break;
-                    }
-                }
-                _ => break,
+            let lyapunov = Lyapunov::new(&self.plant.closed_loop(&best.gain), self.plant.domain)?;
+            let (next, next_defect) = self.measure(lyapunov.solve(&defect) + &best.kernel)?;
+            if best.residual <= ACCEPTED && next.residual > 0.5 * best.residual {
+                best = if next.residual < best.residual { next } else { best };
+                break;
             }
+            (best, defect) = (next, next_defect);
         }
-        (best.residual <= ACCEPTED && self.plant.is_stabilised_by(&best.gain)).then_some(best)
+        let slowness = self.plant.slowness(&best.gain)?;
+        (best.residual <= ACCEPTED).then_some(Found { solution: best, slowness })
     }
 
-    fn diagnose(&self) -> RiccatiError {
-        let unreached = self.hidden_mode(&self.plant.a.t(), &self.plant.b.t(), |growth| growth > -1e-7);
-        let convex = self.cost.joint_weight().is_positive_semidefinite();
-        (unreached.map(RiccatiError::NotStabilisable))
-            .or_else(|| self.unpenalised_marginal_mode())
-            .unwrap_or(if convex { RiccatiError::Unverified } else { RiccatiError::NoRealSolution })
-    }
-
-    fn unpenalised_marginal_mode(&self) -> Option<RiccatiError> {
-        let feedforward = self.cost.cross_weight.as_ref().and_then(|n| self.cost.input_weight.solve(&n.t()).ok());
-        let k = feedforward.unwrap_or_else(|| Matrix::zeros(self.plant.inputs(), self.plant.states()));
-        self.hidden_mode(&self.plant.closed_loop(&k), &self.cost.under(&k), |growth| growth.abs() < 1e-7)
-            .map(RiccatiError::UnpenalisedMarginalMode)
-    }
-
-    /// An eigenvalue of `a` whose growth rate is `suspect` and whose eigenvector `c` does not see (Hautus's test).
-    fn hidden_mode(&self, a: &Matrix, c: &Matrix, suspect: impl Fn(f64) -> bool) -> Option<(f64, f64)> {
-        let (n, size) = (a.rows(), a.norm().max(1e-300));
-        let c = c * c.norm().max(1e-300).recip();
-        let (zero, discount) = (Matrix::zeros(c.rows(), n), self.cost.discount);
-        let (re, im) = a.eigenvalues().ok()?.into_iter().find(|&(re, im)| {
-            let growth = if self.plant.domain == Domain::Discrete { re.hypot(im) - 1.0 } else { re / size };
-            im >= 0.0 && suspect(growth) && {
-                // The real form of the complex matrix [A − λI; C].
-                let (real, imaginary) =
-                    (a.clone().plus_identity(-re) * size.recip(), Matrix::identity(n) * (im / size));
-                let pencil = real.beside(&imaginary).above(&(-imaginary).beside(&real));
-                let pencil = pencil.above(&c.beside(&zero)).above(&zero.beside(&c));
-                pencil.singular().is_ok_and(|(values, _)| values[2 * n - 1] < 1e-9)
-            }
-        })?;
-        Some(match self.plant.domain {
-            Domain::Discrete => (re / discount.sqrt(), im / discount.sqrt()),
-            Domain::Continuous => (re - discount.ln() / 2.0, im),
+    /// Whether a problem that differs only in its last digits has much the same answer. If not, rounding has given
+    /// a mode the weight or the input that it lacks, and the answer is an accident. This test is free of units.
+    fn survives_rounding(&self, found: &Found) -> bool {
+        let nudge = |i: usize, j: usize| 1.0 + 1e-14 * ((i * MAX_STATES + j + 1) as f64).powi(2).sin();
+        let nudged = |m: &Matrix| Matrix::from_fn(m.rows(), m.cols(), |i, j| m[(i, j)] * nudge(i, j));
+        let plant = Plant { a: nudged(&self.plant.a), b: nudged(&self.plant.b), domain: self.plant.domain };
+        let mut cost = self.cost.clone();
+        let (sizes, share) = (self.shifted(&found.solution.kernel).magnitude, 1e-13 + 100.0 * found.solution.residual);
+        (0..plant.states()).for_each(|i| cost.state_weight[(i, i)] += share * sizes[i]);
+        let margin = |found: &Found| 1.0 - self.plant.closed_loop_radius(&found.solution.gain);
+        let neighbour = Equation { plant: &plant, cost: &cost };
+        neighbour.solve_directly().or_else(|| neighbour.solve_from_shifts().ok()).is_some_and(|other| {
+            let is_close = other.solution.kernel.relative_error(&found.solution.kernel) < 0.1;
+            is_close && margin(&other) < 1.5 * margin(found)
         })
     }
 }

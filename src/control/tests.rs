@@ -79,3 +79,33 @@ fn tracking_matches_the_augmented_problem() {
     let expected = lqr(&augmented, &Cost { state_weight, ..cost.clone() }).unwrap().gain;
     assert_close(&q.tracking(&plant, &cost, &f).unwrap().gain().unwrap(), &expected, 1e-11);
 }
+
+#[test]
+fn rounding_does_not_stand_in_for_a_weight_or_an_input() {
+    for seed in 0..40 {
+        let (domain, boundary) = if seed % 2 == 0 { (Domain::Discrete, 1.0) } else { (Domain::Continuous, 0.0) };
+        // The first state is on the boundary and acts on nothing; a rotation hides the exact zeros.
+        let (mut a, mut b) = (gaussian(seed, 4, 4) * 0.4, gaussian(seed + 100, 4, 2));
+        a.set_block(0, 0, &Matrix::column(&[boundary, 0.0, 0.0, 0.0]));
+        let turn = gaussian(seed + 200, 4, 4).symmetric_eigen().unwrap().1;
+        let state_weight = Matrix::from_diagonal(&[0.0, 1.0, 1.0, 1.0]).congruence(&turn).symmetrised();
+        let plant = Plant { a: a.congruence(&turn), b: turn.t_mul(&b), domain };
+        let outcome = lqr(&plant, &Cost { state_weight, ..Cost::identity(4, 2) });
+        assert!(matches!(outcome, Err(RiccatiError::UnpenalisedMarginalMode(_))), "seed {seed}: {outcome:?}");
+
+        b.row_mut(0).fill(0.0);
+        let plant = Plant { a: a.t().congruence(&turn), b: turn.t_mul(&b), domain };
+        let outcome = lqr(&plant, &Cost::identity(4, 2));
+        assert!(matches!(outcome, Err(RiccatiError::NotStabilisable(_))), "seed {seed}: {outcome:?}");
+    }
+}
+
+#[test]
+fn nearly_free_inputs_in_continuous_time() {
+    for seed in 0..10 {
+        let plant = Plant { a: gaussian(seed, 8, 8) * 0.3, b: gaussian(seed + 100, 8, 2), domain: Domain::Continuous };
+        let cost = Cost { input_weight: Matrix::identity(2) * 1e-11, ..Cost::identity(8, 2) };
+        let Lqr { gain, kernel, .. } = lqr(&plant, &cost).unwrap();
+        assert!((cost.of_gain(&plant, &gain) / kernel.trace() - 1.0).abs() < 1e-6, "seed {seed}");
+    }
+}

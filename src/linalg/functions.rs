@@ -25,15 +25,20 @@ impl Matrix {
 
     /// Whether every eigenvalue lies inside the unit circle, proved by a power of norm under 1.
     pub fn is_stable(&self) -> bool {
+        self.squarings_to_contract().is_some()
+    }
+
+    /// How often the matrix must be squared for its norm to fall clearly under 1; `None` if it is not stable.
+    pub(crate) fn squarings_to_contract(&self) -> Option<i32> {
         let mut power = self.clone();
-        for _ in 0..SQUARINGS {
+        for squarings in 0..SQUARINGS {
             match power.norm() {
-                ..0.9 => return true,
+                ..0.9 => return Some(squarings),
                 ..1e100 => power = &power * &power,
                 _ => break,
             }
         }
-        false
+        None
     }
 
     /// The matrix exponential, by scaling and squaring of the [8/8] Padé approximant.

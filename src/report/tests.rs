@@ -36,8 +36,11 @@ impl Describe for Sample {
 
     fn plots(&self) -> Vec<Plot> {
         let lines = |name: String, y| {
-            Plot::new(name, &self.names[0], Axis::count("step"), y)
-                .with_lines(&self.names, self.values.len(), |_, k| (k as f64, self.values[k]))
+            Plot::new(name, &self.names[0], Axis::count("step"), y).with_lines(
+                &self.names,
+                self.values.len(),
+                |_, k| (k as f64, self.values[k]),
+            )
         };
         let interval = Interval { row: 0.0, low: f64::NEG_INFINITY, value: self.values[0], high: f64::INFINITY };
         vec![
@@ -88,7 +91,9 @@ fn users_text_stays_text() {
 
 #[test]
 fn thinning_keeps_peaks_and_ends() {
-    let line = thinned(1_000_000, |k| (k as f64, [(123_457, 9.0), (123_458, -7.0)].iter().find(|p| p.0 == k).map_or(0.0, |p| p.1)));
+    let line = thinned(1_000_000, |k| {
+        (k as f64, [(123_457, 9.0), (123_458, -7.0)].iter().find(|p| p.0 == k).map_or(0.0, |p| p.1))
+    });
     assert!(line.len() <= 1002 && line.is_sorted_by(|a, b| a.0 < b.0));
     [(0.0, 0.0), (123_457.0, 9.0), (123_458.0, -7.0), (999_999.0, 0.0)].iter().for_each(|p| assert!(line.contains(p)));
 }

@@ -11,8 +11,9 @@ pub(super) fn significant(value: f64, digits: usize) -> String {
     }
     let scientific = format!("{value:.*e}", digits - 1);
     let (mantissa, exponent) = scientific.split_once('e').expect("the format has an exponent");
-    let trimmed =
-        |text: &str| if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text }.to_owned();
+    let trimmed = |text: &str| {
+        if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text }.to_owned()
+    };
     match exponent.parse::<i32>().expect("an exponent is an integer") {
         power @ -3..=6 => trimmed(&format!("{value:.*}", (digits as i32 - 1 - power).max(0) as usize)),
         power => format!("{}e{power}", trimmed(mantissa)),

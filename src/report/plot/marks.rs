@@ -14,7 +14,9 @@ impl Mark {
     pub(super) fn extent(&self) -> Vec<Point> {
         match self {
             Self::Line(points) | Self::Reference(points) | Self::Dots(points) | Self::Crosses(points) => points.clone(),
-            Self::Intervals(all) => all.iter().flat_map(|one| [one.low, one.value, one.high].map(|x| (x, ANY))).collect(),
+            Self::Intervals(all) => {
+                all.iter().flat_map(|one| [one.low, one.value, one.high].map(|x| (x, ANY))).collect()
+            }
             Self::Rule(x) => vec![(*x, ANY)],
             Self::Shade(spans) | Self::Bars(_, spans) => spans.iter().flat_map(|s| [(s.0, ANY), (s.1, ANY)]).collect(),
             Self::Tiles(tiles) => tiles.iter().map(|&(column, row, _)| (column as f64, row as f64)).collect(),
@@ -59,7 +61,9 @@ impl Layer {
                 canvas.line([(x - 4.0, y - 4.0), (x + 4.0, y + 4.0)], self.colour, 1.5);
                 canvas.line([(x - 4.0, y + 4.0), (x + 4.0, y - 4.0)], self.colour, 1.5);
             }
-            Mark::Shade(_) | Mark::Bars(..) | Mark::Tiles(_) => self.fill(canvas, (x - 7.0, y - 5.0), (x + 7.0, y + 5.0)),
+            Mark::Shade(_) | Mark::Bars(..) | Mark::Tiles(_) => {
+                self.fill(canvas, (x - 7.0, y - 5.0), (x + 7.0, y + 5.0))
+            }
         }
     }
 
