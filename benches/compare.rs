@@ -1,0 +1,3 @@
+//! The timed side of `compare/run`.
+
+fn main() {}
