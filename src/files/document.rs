@@ -1,6 +1,5 @@
 //! TOML and JSON files as one kind of tree, with errors that point back into the text.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,7 +7,7 @@ use serde::de::{DeserializeOwned, DeserializeSeed};
 use serde_json::Value;
 
 use super::walk::{Build, FailAt};
-use super::{InputError, MAX_DOCUMENT_BYTES, MAX_NESTING, MatrixSpec, Problem, Shape};
+use super::{InputError, MAX_NESTING, MatrixSpec, Problem, Shape, extension, open_text, read_limited};
 use crate::linalg::Matrix;
 
 /// The syntax of a document.
@@ -68,7 +67,9 @@ impl Document {
     /// Reads a file: JSON if it starts with `{`, which no TOML can, or is named `.json`; else TOML.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, InputError> {
         let path = path.as_ref();
-        let text = read_text(path).map_err(|problem| InputError::new(path.display(), problem))?;
+        let bytes =
+            open_text(path).and_then(read_limited).map_err(|problem| InputError::new(path.display(), problem))?;
+        let text = String::from_utf8_lossy(&bytes);
         let is_json = text.trim_start().starts_with('{') || extension(path) == "json";
         let document = Self::parse(&path.to_string_lossy(), &text, if is_json { Format::Json } else { Format::Toml })?;
         Ok(document.in_folder(path.parent().unwrap_or(path)))
@@ -248,22 +249,4 @@ fn reworded(message: &str) -> Problem {
         _ => term,
     };
     format!("expected {}, found {}", plain(expected), plain(found)).into()
-}
-
-/// A file's extension in lower case.
-pub(super) fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-/// All of `reader`, within the limit on a document's size.
-pub(super) fn read_limited(reader: impl Read) -> Result<Vec<u8>, Problem> {
-    let mut bytes = Vec::new();
-    if reader.take(MAX_DOCUMENT_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_DOCUMENT_BYTES {
-        return Err(Problem::TooLarge { what: "MiB", limit: MAX_DOCUMENT_BYTES >> 20 });
-    }
-    Ok(bytes)
-}
-
-pub(super) fn read_text(path: &Path) -> Result<String, Problem> {
-    Ok(String::from_utf8_lossy(&read_limited(std::fs::File::open(path)?)?).trim_start_matches('\u{feff}').to_owned())
 }

@@ -134,7 +134,7 @@ impl MatrixSpec {
     /// The same matrix with the numbers of a file in place of its path.
     pub fn inlined(&self, folder: &Path) -> Result<Self, MatrixError> {
         match self {
-            Self::Path(path) => Err(InputError::new(folder.join(path).display(), "matrix files follow shortly").into()),
+            Self::Path(path) => Ok(super::arrays::read_matrix(&folder.join(path))?),
             typed => Ok(typed.clone()),
         }
     }

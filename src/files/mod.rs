@@ -2,17 +2,27 @@
 //!
 //! Every reader returns an [`InputError`] that names the file, the line and the key, and what was expected there.
 
+mod arrays;
 mod document;
 mod error;
+mod log;
 mod matrix;
 mod model;
+mod sheet;
+mod table;
 mod walk;
+
+use std::io::Read;
+use std::path::Path;
 
 pub use document::{Document, Format};
 pub(crate) use error::nearest;
 pub use error::{InputError, Problem};
+pub use log::{Log, LogOptions, MAX_NUMBERS, MAX_ROWS, Setpoint, split_list};
 pub use matrix::{MatrixError, MatrixSpec, Shape};
 pub use model::{CostFile, Model, Weights};
+pub(crate) use sheet::escape_cell;
+pub use table::Table;
 
 /// The `format_version` that results carry, and the newest that limbic reads.
 pub const FORMAT_VERSION: u32 = 1;
@@ -20,3 +30,23 @@ pub const FORMAT_VERSION: u32 = 1;
 pub const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
 /// The deepest nesting of lists and tables in a document.
 pub const MAX_NESTING: usize = 32;
+
+/// A file's extension in lower case.
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// A text file as UTF-8, without its byte-order mark.
+fn open_text(path: &Path) -> Result<impl Read + use<>, Problem> {
+    let file = std::fs::File::open(path)?;
+    Ok(encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file))
+}
+
+/// All of `reader`, within the limit on a document's size.
+fn read_limited(reader: impl Read) -> Result<Vec<u8>, Problem> {
+    let mut bytes = Vec::new();
+    if reader.take(MAX_DOCUMENT_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_DOCUMENT_BYTES {
+        return Err(Problem::TooLarge { what: "MiB", limit: MAX_DOCUMENT_BYTES >> 20 });
+    }
+    Ok(bytes)
+}

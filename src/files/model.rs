@@ -4,6 +4,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::arrays::read_document;
+use super::log::check_same_step;
 use super::{Document, FORMAT_VERSION, InputError, MatrixSpec, Problem, Shape};
 use crate::control::{Cost, Domain, Plant};
 use crate::linalg::Matrix;
@@ -113,7 +115,15 @@ impl Model {
 
     /// Reads a JSON, TOML, MATLAB `.mat` or NumPy `.npz` file.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, InputError> {
-        Self::from_document(&Document::read(path)?)
+        let (document, warnings) = read_document(path.as_ref())?;
+        match Self::from_document(&document) {
+            Ok(model) => Ok(Self { warnings, ..model }),
+            Err(error) if warnings.is_empty() => Err(error),
+            Err(error) => {
+                let problem = format!("{} ({})", error.problem, warnings.join("; "));
+                Err(InputError { problem: Box::new(problem.into()), ..error })
+            }
+        }
     }
 
     /// The model in a document that someone typed, or that a command printed.
@@ -166,12 +176,15 @@ pub struct CostFile {
     pub time: Option<Domain>,
     /// The step that the cost is for, if the file says.
     pub dt: Option<f64>,
+    /// What the reader skipped or assumed.
+    pub warnings: Vec<String>,
 }
 
 impl CostFile {
     /// Reads a JSON, TOML, MATLAB `.mat` or NumPy `.npz` file.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, InputError> {
-        Self::from_document(Document::read(path)?)
+        let (document, warnings) = read_document(path.as_ref())?;
+        Ok(Self { warnings, ..Self::from_document(document)? })
     }
 
     /// The cost in a document that someone typed, or that a command printed.
@@ -185,12 +198,43 @@ impl CostFile {
         // As in a model file, a continuous plant with a step is controlled in discrete time.
         let is_sampled = dt.is_some() && document.find("format_version").is_none();
         let time = if is_sampled { Some(Domain::Discrete) } else { document.get("time")? };
-        Ok(Self { document, time, dt })
+        Ok(Self { document, time, dt, warnings: Vec::new() })
     }
 
     /// The weights for a plant of this size.
     pub fn weights(&self, states: usize, inputs: usize) -> Result<Weights, InputError> {
         Weights::from_document(&self.document, states, inputs)
+    }
+
+    /// Refuses a plant whose time domain or step is not the one that the file records: the same weights would mean
+    /// another cost there.
+    pub fn check_time(&self, domain: Domain, dt: Option<f64>) -> Result<(), InputError> {
+        let remedy = "Use a plant that matches, or put the weights alone in a cost file to use them as they are";
+        let word = |domain| if domain == Domain::Discrete { "discrete" } else { "continuous" };
+        if let Some(own) = self.time.filter(|&own| own != domain) {
+            let problem = format!("the cost is for {} time, but the plant is {}. {remedy}", word(own), word(domain));
+            return Err(self.document.error_at("time", problem));
+        }
+        match self.dt.zip(dt) {
+            Some((own, dt)) if domain == Domain::Discrete => {
+                check_same_step((own, "the cost's"), (dt, "the plant's"), remedy)
+                    .map_err(|problem| self.document.error_at("dt", problem))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The `count` names under `key` (`states` or `inputs`): the plant's own if it has any, else the file's.
+    /// A name that both have must stand in the same place.
+    pub fn names(&self, key: &str, own: Option<&[String]>, count: usize) -> Result<Option<Vec<String>>, InputError> {
+        let recorded = names(&self.document, key, count)?;
+        if let Some((recorded, own)) = recorded.as_ref().zip(own)
+            && recorded.iter().zip(own).any(|(name, other)| name != other && own.contains(name))
+        {
+            let problem = format!("expected the plant's order ({}), found {}", own.join(", "), recorded.join(", "));
+            return Err(self.document.error_at(key, problem));
+        }
+        Ok(own.map(<[String]>::to_vec).or(recorded))
     }
 }
 

@@ -1,0 +1,133 @@
+//! What one cell of a text table holds.
+
+use std::borrow::Cow;
+
+use chrono::{DateTime, NaiveDateTime, NaiveTime};
+
+/// A cell's text without the spaces and quotes around it.
+pub(super) fn clean(cell: &[u8]) -> String {
+    String::from_utf8_lossy(cell).trim().trim_matches('"').trim().to_owned()
+}
+
+/// Text as a cell that a spreadsheet shows and does not run: a formula gets a `'` in front.
+pub(crate) fn escape_cell(text: &str) -> Cow<'_, str> {
+    if is_formula(text) { format!("'{text}").into() } else { text.into() }
+}
+
+/// Undoes [`escape_cell`].
+pub(super) fn unescape_cell(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|text| is_formula(text)).unwrap_or(cell)
+}
+
+fn is_formula(text: &str) -> bool {
+    let bare = text.trim_start_matches(['\'', ' ']);
+    bare.starts_with(['=', '+', '-', '@', '\t', '\r']) && !text.parse().is_ok_and(f64::is_finite)
+}
+
+/// Whether text is one of the ways in which programs write that there is no value.
+pub(super) fn is_missing(text: &str) -> bool {
+    const MARKS: [&str; 10] = ["", "-", "na", "n/a", "#n/a", "<na>", "nat", "null", "none", "missing"];
+    MARKS.iter().any(|mark| mark.eq_ignore_ascii_case(text)) || (text.starts_with('#') && text.ends_with(['!', '?']))
+}
+
+/// The value of a number with either decimal mark.
+pub(super) fn lenient_number(text: &str) -> Option<f64> {
+    fast_float2::parse(text.replace(',', ".").replace('−', "-")).ok()
+}
+
+/// Whether `mark` could be a thousands separator here, as in 12,345.
+pub(super) fn could_group_thousands(text: &str, mark: char) -> bool {
+    text.trim_start_matches(['-', '−', '+']).split_once(mark).is_some_and(|(high, low)| {
+        (1..=3).contains(&high.len())
+            && !high.starts_with('0')
+            && low.len() == 3
+            && low.bytes().all(|digit| digit.is_ascii_digit())
+    })
+}
+
+/// Reads numbers written with one decimal mark.
+#[derive(Clone, Copy)]
+pub(super) struct Numbers {
+    pub decimal_comma: bool,
+}
+
+impl Numbers {
+    /// The cell's value, NaN if it has none, or what is wrong with it.
+    #[inline]
+    pub fn read(self, cell: &[u8]) -> Result<f64, String> {
+        let bare = cell.trim_ascii();
+        let plain = if self.decimal_comma { with_decimal_comma(bare) } else { fast_float2::parse(bare).ok() };
+        plain.map_or_else(|| self.read_unusual(&clean(cell)), Ok)
+    }
+
+    #[cold]
+    fn read_unusual(self, text: &str) -> Result<f64, String> {
+        let other_mark = if self.decimal_comma { '.' } else { ',' };
+        match lenient_number(text) {
+            Some(_) if could_group_thousands(text, other_mark) => Err(format!(
+                "`{text}` is ambiguous: `{other_mark}` may be a decimal mark or a thousands separator. \
+                 Save the file with decimal points and no thousands separators"
+            )),
+            Some(value) => Ok(value),
+            None if is_missing(text) => Ok(f64::NAN),
+            None => Err(format!(
+                "expected a plain number such as -1234.5, or an empty cell, found `{}`",
+                text.chars().take(60).collect::<String>()
+            )),
+        }
+    }
+}
+
+fn with_decimal_comma(cell: &[u8]) -> Option<f64> {
+    let mut buffer = [0; 40];
+    let copy = buffer.get_mut(..cell.len())?;
+    for (to, &from) in copy.iter_mut().zip(cell) {
+        *to = match from {
+            b'.' => return None,
+            b',' => b'.',
+            other => other,
+        };
+    }
+    fast_float2::parse(copy).ok()
+}
+
+/// A date and time, or a time of day.
+pub(super) struct Stamp {
+    instant: NaiveDateTime,
+    /// A date that was not read, because it could be day first or month first.
+    unread_date: String,
+}
+
+impl Stamp {
+    pub fn parse(text: &str) -> Option<Self> {
+        const ZONED: [&str; 2] = ["%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f %#z"];
+        const DATED: [&str; 4] =
+            ["%Y/%m/%d %H:%M:%S%.f", "%d.%m.%Y %H:%M:%S%.f", "%d-%b-%Y %H:%M:%S%.f", "%Y-%m-%d %H:%M"];
+        if !text.contains(':') {
+            return None;
+        }
+        let text = text.trim_end_matches(" UTC").replace(',', ".");
+        let instant = (text.replacen(' ', "T", 1).parse().ok())
+            .or_else(|| ZONED.iter().find_map(|form| Some(DateTime::parse_from_str(&text, form).ok()?.naive_utc())))
+            .or_else(|| DATED.iter().find_map(|form| NaiveDateTime::parse_from_str(&text, form).ok()));
+        if let Some(instant) = instant {
+            return Some(Self { instant, unread_date: String::new() });
+        }
+        let is_date = |date: &str| date.starts_with(|first: char| first.is_ascii_digit()) && !date.contains(':');
+        let (date, clock) = text.split_once(' ').filter(|(date, _)| is_date(date)).unwrap_or(("", &text));
+        let clock =
+            ["%H:%M:%S%.f", "%I:%M:%S%.f %p"].iter().find_map(|form| NaiveTime::parse_from_str(clock, form).ok())?;
+        Some(Self { instant: DateTime::UNIX_EPOCH.date_naive().and_time(clock), unread_date: date.to_owned() })
+    }
+
+    pub fn seconds_since(&self, first: &Self) -> Result<f64, String> {
+        if self.unread_date != first.unread_date {
+            return Err(format!(
+                "the date changes from `{}` to `{}`, in a form that may put the day or the month first. \
+                 Write dates as 2024-12-31 23:59:59",
+                first.unread_date, self.unread_date
+            ));
+        }
+        Ok((self.instant - first.instant).as_seconds_f64())
+    }
+}
