@@ -1,0 +1,143 @@
+//! Linear regressions among the entries of [`Moments`].
+
+use std::ops::Range;
+
+use super::{Moments, Uncertainty};
+use crate::linalg::{LinalgError, Matrix, Vector, axpy, dot};
+
+/// Added to a covariance, relative to the signal's variance, before it is inverted: far above the moments' rounding.
+const RIDGE: f64 = 1e-11;
+/// Under this share of the targets' variance, a residual is too small to bias anything or to be read from moments.
+const FAINT: f64 = 1e-10;
+/// Under this share it is rounding.
+const ROUNDING: f64 = 1e-24;
+
+/// t = Θ·X + ε, by where t and X stand in the stacked sample. X follows t, and ends with x[k].
+pub(super) struct Regression<'a> {
+    pub moments: &'a Moments<'a>,
+    pub targets: Range<usize>,
+    pub regressors: Range<usize>,
+}
+
+/// An estimate of Θ.
+#[derive(Clone)]
+pub(super) struct Coefficients {
+    pub theta: Matrix,
+    pub uncertainty: Uncertainty,
+}
+
+impl Coefficients {
+    /// The average of two estimates, of which `other` is the right one with probability `share`.
+    pub fn mixed(self, share: f64, other: &Self) -> Self {
+        let gap = &other.theta - &self.theta;
+        Self { uncertainty: self.uncertainty.mixed(share, &other.uncertainty, &gap), theta: self.theta + gap * share }
+    }
+}
+
+/// The W for which W·C·W' = I, where C is what remains of `signal`'s covariance and may be singular.
+pub(super) fn whitener(covariance: &Matrix, signal: &Matrix) -> Result<Matrix, LinalgError> {
+    Ok(ridged(covariance, signal).cholesky()?.inverse_lower())
+}
+
+fn ridged(covariance: &Matrix, signal: &Matrix) -> Matrix {
+    let mut ridged = covariance.clone();
+    (0..ridged.rows()).for_each(|i| ridged[(i, i)] += RIDGE * signal[(i, i)] + 1e-200);
+    ridged
+}
+
+/// The first variable of which those before it leave less than `share` of the variance unexplained.
+pub(crate) fn first_dependent(covariance: &Matrix, share: f64) -> Option<usize> {
+    let mut rest = covariance.clone();
+    (0..rest.rows()).find(|&j| {
+        let pivot = Vector::from(rest.row(j));
+        for i in j + 1..rest.rows() {
+            axpy(rest.row_mut(i), -pivot[i] / pivot[j], &pivot);
+        }
+        pivot[j] <= share * covariance[(j, j)]
+    })
+}
+
+impl Regression<'_> {
+    /// Where X and the earlier samples stand.
+    pub fn explanatory(&self) -> Range<usize> {
+        self.regressors.start..self.moments.total.rows()
+    }
+
+    /// The part of E[ε·s'] that comes from `moments`: the total, or a block.
+    pub fn residual_moment(&self, theta: &Matrix, moments: &Matrix, columns: &Range<usize>) -> Matrix {
+        moments.block(self.targets.clone(), columns.clone())
+            - theta * moments.block(self.regressors.clone(), columns.clone())
+    }
+
+    /// E[ε·ε'], kept invertible.
+    pub fn residual_covariance(&self, theta: &Matrix) -> Matrix {
+        let with = |columns| self.residual_moment(theta, &self.moments.total, columns);
+        let covariance = (with(&self.targets) - with(&self.regressors).mul_t(theta)).symmetrised();
+        // Rounding grows with the terms that cancel, which can be far larger than the targets.
+        let sizes = self.moments.block(&self.regressors, &self.regressors).diagonal();
+        let terms = theta.scaled(|_| 1.0, |j| sizes[j].sqrt());
+        ridged(&covariance, &(self.moments.block(&self.targets, &self.targets) + terms.mul_t(&terms) * 1e-2))
+    }
+
+    /// One row per block: how far its part of E[ε·s'] is from its share of the total, times `map`. Row 0 is zero.
+    pub fn deviations(&self, theta: &Matrix, columns: &Range<usize>, map: &Matrix) -> Matrix {
+        let Moments { blocks, total, rows, .. } = self.moments;
+        let total = self.residual_moment(theta, total, columns);
+        let unbiased = |count: usize, fitted: usize| count as f64 / count.saturating_sub(fitted).max(1) as f64;
+        let map = map * (unbiased(blocks.len(), 1) * unbiased(*rows, self.regressors.len())).sqrt();
+        let mut deviations = Matrix::zeros(blocks.len() + 1, theta.rows() * map.cols());
+        for (b, (block, share)) in blocks.iter().enumerate() {
+            let mut moment = self.residual_moment(theta, block, columns);
+            moment.add_scaled(-share, &total);
+            deviations.row_mut(b + 1).copy_from_slice((moment * &map).flat());
+        }
+        deviations
+    }
+
+    /// The Θ whose residuals are uncorrelated with the instruments `mixing`'·s[`columns`], one per regressor.
+    pub fn instrumented(&self, columns: &Range<usize>, mixing: &Matrix) -> Result<Coefficients, LinalgError> {
+        let map = mixing * (self.moments.block(&self.regressors, columns) * mixing).inverse()?;
+        let theta = self.moments.block(&self.targets, columns) * &map;
+        let uncertainty = Uncertainty {
+            deviations: self.deviations(&theta, columns, &map),
+            row_shape: self.residual_covariance(&theta),
+            column_shape: self.moments.block(columns, columns).congruence(&map),
+        };
+        Ok(Coefficients { theta, uncertainty })
+    }
+
+    pub fn least_squares(&self) -> Result<Coefficients, LinalgError> {
+        self.instrumented(&self.regressors, &Matrix::identity(self.regressors.len()))
+    }
+
+    /// Two-stage least squares with the instruments `candidates`'·s[`columns`].
+    pub fn two_stage(&self, columns: &Range<usize>, candidates: &Matrix) -> Result<Coefficients, LinalgError> {
+        let covariance = self.moments.block(columns, columns).congruence(candidates);
+        let white = candidates.mul_t(&whitener(&covariance, &covariance)?);
+        self.instrumented(columns, &(&white * white.t_mul(&self.moments.block(columns, &self.regressors))))
+    }
+
+    /// Whether the residuals are so faint that least squares needs no correction.
+    pub fn is_faint(&self, fit: &Coefficients) -> bool {
+        let signal = self.moments.block(&self.targets, &self.targets);
+        (0..signal.rows()).all(|i| fit.uncertainty.row_shape[(i, i)] <= FAINT * signal[(i, i)] + 1e-199)
+    }
+
+    /// Restores, from the rows, the digits that least squares on moments loses; says if only rounding is left.
+    pub fn refine(&self, theta: &mut Matrix) -> Result<bool, LinalgError> {
+        let (mut moment, mut squares) = (Matrix::zeros(theta.rows(), theta.cols()), Vector::zeros(theta.rows()));
+        let weight = 1.0 / self.moments.rows as f64;
+        self.moments.for_each_row(|s| {
+            let x = &s[self.regressors.clone()];
+            for (i, target) in s[self.targets.clone()].iter().enumerate() {
+                let residual = target - dot(theta.row(i), x);
+                axpy(moment.row_mut(i), weight * residual, x);
+                squares[i] += weight * residual * residual;
+            }
+        });
+        let correction = self.moments.block(&self.regressors, &self.regressors).solve(&moment.t())?.t();
+        *theta += &correction;
+        let signal = self.moments.block(&self.targets, &self.targets);
+        Ok((0..theta.rows()).all(|i| squares[i] - dot(correction.row(i), moment.row(i)) <= ROUNDING * signal[(i, i)]))
+    }
+}

@@ -1,0 +1,304 @@
+//! Regression on states that carry sensor noise of unknown size.
+//!
+//! The logged state is y = x + v, where v has covariance V and keeps the share ρ of itself from step to step. The
+//! residual of t = Θ·X + ε then has the moments E[ε·s'] = L·V·D', where L says how v enters ε and D how it enters s.
+//! For any V, the moments with X give Θ. Those with the earlier samples are left over, and give V and ρ.
+
+use serde::Serialize;
+
+use super::moments::LAGS;
+use super::regression::{Coefficients, Regression, whitener};
+use super::{Uncertainty, p_value};
+use crate::linalg::{LinalgError, Matrix, Vector};
+
+/// The level at which a richer kind of noise is taken up. A false alarm only costs precision.
+const EXTEND: f64 = 0.01;
+/// Correlated noise has n(n+1)/2 parameters, whose fit takes time in n⁶.
+const MAX_CORRELATED_STATES: usize = 24;
+/// Noise may explain no more than the rest of any direction's variance.
+const LEAST_SIGNAL: f64 = 0.02;
+const MAX_MEMORY: f64 = 0.97;
+
+/// The noise on the logged states, as estimated.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct SensorNoise {
+    /// Its covariance; diagonal unless the samples show that the sensors' noises are correlated.
+    pub covariance: Matrix,
+    /// Its correlation from one step to the next; 0 unless the samples show that it is coloured.
+    pub memory: f64,
+}
+
+/// A regression with the sensor noise taken out.
+pub(super) struct Corrected {
+    pub coefficients: Coefficients,
+    pub noise: SensorNoise,
+    /// The left-over moments' squared length, roughly in units of χ².
+    pub misfit: f64,
+    /// The probability of such a misfit if the noise is of the kind fitted.
+    pub p_value: f64,
+}
+
+/// A regression, and the gain through which the sensor noise reached the input, if it did.
+pub(super) struct NoisyRegression<'a> {
+    pub regression: &'a Regression<'a>,
+    pub feedback: Option<&'a Matrix>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Kind {
+    correlated: bool,
+    coloured: bool,
+}
+
+/// The regression at one value of the noise.
+struct Point {
+    noise: SensorNoise,
+    theta: Matrix,
+    /// Takes a change in E[ε·s'] to the change in Θ.
+    to_theta: Matrix,
+    /// With `row_weight` on the left, takes it to the change in the whitened left-over moments.
+    to_leftover: Matrix,
+    row_weight: Matrix,
+    residual_covariance: Matrix,
+    /// The whitened left-over moments, as one row.
+    leftover: Matrix,
+}
+
+/// Per parameter of the noise, one row of how Θ and the left-over moments change with it.
+struct Slopes {
+    theta: Matrix,
+    leftover: Matrix,
+}
+
+impl Kind {
+    /// The entries of V that are fitted, diagonal first.
+    fn entries(self, n: usize) -> Vec<(usize, usize)> {
+        let below = (0..if self.correlated { n } else { 0 }).flat_map(|i| (0..i).map(move |j| (i, j)));
+        (0..n).map(|i| (i, i)).chain(below).collect()
+    }
+}
+
+impl NoisyRegression<'_> {
+    /// Fits the simplest kind of noise that the samples do not contradict.
+    pub fn fit(&self, least_squares: &Matrix) -> Result<Corrected, LinalgError> {
+        let n = self.regression.moments.states();
+        let none = |memory| SensorNoise { covariance: Matrix::zeros(n, n), memory };
+        let mut kind = Kind::default();
+        let mut point = self.descend(self.at(none(0.0), least_squares)?, kind)?;
+        loop {
+            let slopes = self.slopes(&point, kind);
+            let deviations = self.leftover_deviations(&point);
+            let Some(richer) = self.richer_kind(&point, kind, &slopes.leftover, &deviations)? else {
+                return self.conclude(point, &slopes, deviations);
+            };
+            kind = richer;
+            if kind.coloured {
+                // The misfit has several minima in ρ.
+                let white = Kind { coloured: false, ..kind };
+                let starts =
+                    [0.3, 0.6, 0.8, 0.9].map(|memory| self.descend(self.at(none(memory), least_squares)?, white));
+                let closer = |a: Point, b: Point| if b.leftover.norm() < a.leftover.norm() { b } else { a };
+                point = starts.into_iter().flatten().fold(point, closer);
+            }
+            point = self.descend(point, kind)?;
+        }
+    }
+
+    /// L and D, for the columns from X on.
+    fn loadings(&self, theta: &Matrix, memory: f64) -> (Matrix, Matrix) {
+        let moments = self.regression.moments;
+        let (n, m) = (moments.states(), moments.inputs());
+        let on_state = theta.block(0..theta.rows(), theta.cols() - n..theta.cols());
+        let left = Matrix::from_fn(theta.rows(), n, |i, j| if i == j { memory } else { 0.0 }) - &on_state;
+        let now = match self.feedback {
+            None => Matrix::zeros(m, n).above(&Matrix::identity(n)),
+            Some(gain) => {
+                // Noise that lasts has already moved the state through the loop: E[y·v'] = (I − ρF)⁻¹(I − ρA)·V.
+                let closed = &on_state - theta.block(0..n, 0..m) * gain;
+                let echo = (closed * -memory).plus_identity(1.0).solve(&(on_state * -memory).plus_identity(1.0));
+                let echo = echo.unwrap_or_else(|_| Matrix::identity(n));
+                (-(gain * &echo)).above(&echo)
+            }
+        };
+        let skipped = n + m - theta.cols();
+        let fading: [f64; LAGS + 1] = std::array::from_fn(|lag| memory.powi(lag as i32) * moments.lag_shares[lag]);
+        let mut right = Matrix::zeros(self.regression.explanatory().len(), n);
+        for (row, i) in (skipped..(LAGS + 1) * (n + m)).enumerate() {
+            crate::linalg::axpy(right.row_mut(row), fading[i / (n + m)], now.row(i % (n + m)));
+        }
+        (left, right)
+    }
+
+    /// `near` is a Θ close to the result. An error means that the noise would exceed the signal.
+    fn at(&self, noise: SensorNoise, near: &Matrix) -> Result<Point, LinalgError> {
+        let Regression { moments, targets, regressors } = self.regression;
+        let (columns, n, p) = (self.regression.explanatory(), moments.states(), regressors.len());
+        let spread = noise.covariance.mul_t(&self.loadings(near, noise.memory).1);
+        let clean_x = moments.block(regressors, &columns) - Matrix::zeros(p - n, columns.len()).above(&spread);
+        let clean_t = moments.block(targets, &columns)
+            - (&spread * noise.memory).above(&Matrix::zeros(targets.len() - n, columns.len()));
+        let (signal, raw) = (clean_x.block(0..p, 0..p), moments.block(regressors, regressors));
+        (signal.clone().symmetrised() - raw * LEAST_SIGNAL).cholesky()?;
+        let inverse = signal.inverse()?;
+        let theta = clean_t.block(0..targets.len(), 0..p) * &inverse;
+        let past = columns.len() - p;
+        let unexplained = (-(&inverse * clean_x.block(0..p, p..p + past))).above(&Matrix::identity(past));
+        let instruments = moments.block(&columns, &columns).congruence(&unexplained);
+        let to_leftover = unexplained.mul_t(&whitener(&instruments, &moments.block(&moments.past(), &moments.past()))?);
+        let residual_covariance = self.regression.residual_covariance(&theta);
+        let row_weight = residual_covariance.cholesky()?.inverse_lower();
+        let leftover = &row_weight * (clean_t - &theta * clean_x) * &to_leftover;
+        Ok(Point {
+            leftover: Matrix::from_flat(1, leftover.flat().len(), leftover.flat()),
+            to_theta: inverse.above(&Matrix::zeros(past, p)),
+            noise,
+            theta,
+            to_leftover,
+            row_weight,
+            residual_covariance,
+        })
+    }
+
+    fn slopes(&self, point: &Point, kind: Kind) -> Slopes {
+        let SensorNoise { covariance, memory } = &point.noise;
+        let entries = kind.entries(covariance.rows());
+        let (left, right) = self.loadings(&point.theta, *memory);
+        let mut slopes = Slopes {
+            theta: entry_slopes(&left, &right.t_mul(&point.to_theta), &entries),
+            leftover: entry_slopes(&(&point.row_weight * &left), &right.t_mul(&point.to_leftover), &entries),
+        };
+        if kind.coloured {
+            const STEP: f64 = 1e-6;
+            let (next_left, next_right) = self.loadings(&point.theta, memory + STEP);
+            let change =
+                ((left * covariance).mul_t(&right) - (next_left * covariance).mul_t(&next_right)) * STEP.recip();
+            let row = |matrix: Matrix| Matrix::from_flat(1, matrix.flat().len(), matrix.flat());
+            slopes.theta = slopes.theta.above(&row(&change * &point.to_theta));
+            slopes.leftover = slopes.leftover.above(&row(&point.row_weight * change * &point.to_leftover));
+        }
+        slopes
+    }
+
+    /// Gauss-Newton on the left-over moments, with variances kept at or above zero.
+    fn descend(&self, mut point: Point, kind: Kind) -> Result<Point, LinalgError> {
+        let n = point.noise.covariance.rows();
+        let entries = kind.entries(n);
+        for _ in 0..25 {
+            let slopes = self.slopes(&point, kind).leftover;
+            let step = bounded_step(&slopes, &point.leftover, &point.noise.covariance.diagonal())?;
+            let length = step.t_mul(&slopes).norm() * (self.regression.moments.rows as f64).sqrt();
+            if length < 0.05 {
+                break;
+            }
+            let moved = |share: f64| {
+                let mut noise = point.noise.clone();
+                for (&(i, j), change) in entries.iter().zip(step.flat()) {
+                    noise.covariance[(i, j)] += share * change;
+                    noise.covariance[(j, i)] = noise.covariance[(i, j)];
+                }
+                let change = step.flat().get(entries.len()).map_or(0.0, |change| share * change);
+                noise.memory = (noise.memory + change).clamp(0.0, MAX_MEMORY);
+                self.at(noise, &point.theta).ok().filter(|next| next.leftover.norm() < point.leftover.norm())
+            };
+            match [1.0, 0.5, 0.25, 0.1].into_iter().find_map(moved) {
+                Some(next) => point = next,
+                None => break,
+            }
+        }
+        Ok(point)
+    }
+
+    fn leftover_deviations(&self, point: &Point) -> Matrix {
+        let mut deviations =
+            self.regression.deviations(&point.theta, &self.regression.explanatory(), &point.to_leftover);
+        for b in 1..deviations.rows() {
+            let block = Matrix::from_flat(point.theta.rows(), point.to_leftover.cols(), deviations.row(b));
+            deviations.row_mut(b).copy_from_slice((&point.row_weight * block).flat());
+        }
+        deviations
+    }
+
+    /// The extension of `kind` that the left-over moments call for most, by score tests.
+    fn richer_kind(
+        &self,
+        point: &Point,
+        kind: Kind,
+        slopes: &Matrix,
+        deviations: &Matrix,
+    ) -> Result<Option<Kind>, LinalgError> {
+        let n = point.noise.covariance.rows();
+        let test = |memory: f64, entries: &[(usize, usize)]| {
+            let (left, right) = self.loadings(&point.theta, memory);
+            let extra = entry_slopes(&(&point.row_weight * left), &right.t_mul(&point.to_leftover), entries);
+            let novel = &extra - along(slopes, &extra)? * slopes;
+            let basis = whitener(&novel.mul_t(&novel), &(extra.mul_t(&extra) * 1e3))? * novel;
+            Ok::<_, LinalgError>(p_value(point.leftover.mul_t(&basis).flat(), &deviations.mul_t(&basis)))
+        };
+        let (correlated, coloured) = (Kind { correlated: true, ..kind }, Kind { coloured: true, ..kind });
+        let correlation = match !kind.correlated && (2..=MAX_CORRELATED_STATES).contains(&n) {
+            true => test(point.noise.memory, &correlated.entries(n)[n..])?,
+            false => 1.0,
+        };
+        let colour = if kind.coloured { 1.0 } else { test(0.7, &Kind::default().entries(n))? };
+        Ok((correlation.min(colour) < EXTEND).then_some(if colour < correlation { coloured } else { correlated }))
+    }
+
+    fn conclude(&self, point: Point, slopes: &Slopes, deviations: Matrix) -> Result<Corrected, LinalgError> {
+        let (moments, columns) = (self.regression.moments, self.regression.explanatory());
+        let absorbed = along(&slopes.leftover, &deviations)?;
+        let unexplained = &point.leftover - along(&slopes.leftover, &point.leftover)? * &slopes.leftover;
+        let uncertainty = Uncertainty {
+            deviations: self.regression.deviations(&point.theta, &columns, &point.to_theta) - &absorbed * &slopes.theta,
+            row_shape: point.residual_covariance,
+            column_shape: moments.block(&columns, &columns).congruence(&point.to_theta),
+        };
+        Ok(Corrected {
+            p_value: p_value(unexplained.flat(), &(deviations - absorbed * &slopes.leftover)),
+            misfit: point.leftover.norm().powi(2) * moments.rows as f64,
+            coefficients: Coefficients { theta: point.theta, uncertainty },
+            noise: point.noise,
+        })
+    }
+}
+
+/// Per entry of the symmetric V, one row with the derivative of −left·V·right.
+fn entry_slopes(left: &Matrix, right: &Matrix, entries: &[(usize, usize)]) -> Matrix {
+    let mut slopes = Matrix::zeros(entries.len(), left.rows() * right.cols());
+    for (row, &(i, j)) in entries.iter().enumerate() {
+        for (a, slope) in slopes.row_mut(row).chunks_exact_mut(right.cols()).enumerate() {
+            crate::linalg::axpy(slope, -left[(a, i)], right.row(j));
+            if i != j {
+                crate::linalg::axpy(slope, -left[(a, j)], right.row(i));
+            }
+        }
+    }
+    slopes
+}
+
+/// The coefficients with which the rows of `basis` come closest to each row of `rows`.
+fn along(basis: &Matrix, rows: &Matrix) -> Result<Matrix, LinalgError> {
+    let products = basis.mul_t(basis);
+    Ok(rows.mul_t(basis) * whitener(&products, &products)?.gram())
+}
+
+/// The step, as a column, that minimises ‖residual + step'·slopes‖ without taking the leading `values` below zero.
+fn bounded_step(slopes: &Matrix, residual: &Matrix, values: &[f64]) -> Result<Matrix, LinalgError> {
+    let mut free: Vec<usize> = (0..slopes.rows()).collect();
+    let mut step = Vector::zeros(slopes.rows());
+    loop {
+        free.iter().for_each(|&i| step[i] = 0.0);
+        let rest = residual + Matrix::from_flat(1, step.len(), step.clone()) * slopes;
+        let solution = along(&slopes.select_rows(&free), &rest)?;
+        free.iter().zip(solution.flat()).for_each(|(&i, change)| step[i] = -change);
+        let depth = |i: usize| {
+            values.get(i).map_or(0.0, |v| (v + step[i]) * crate::linalg::dot(slopes.row(i), slopes.row(i)).sqrt())
+        };
+        match free.iter().copied().filter(|&i| depth(i) < 0.0).min_by(|&a, &b| depth(a).total_cmp(&depth(b))) {
+            Some(deepest) => {
+                step[deepest] = -values[deepest];
+                free.retain(|&i| i != deepest);
+            }
+            None => return Ok(Matrix::column(&step)),
+        }
+    }
+}

@@ -1,0 +1,272 @@
+//! What the gains tell about a fitted cost, and what they leave open.
+
+use serde::{Deserialize, Serialize};
+
+use super::barrier::moved;
+use super::problem::Problem;
+use super::{CostFit, InverseError, Optimum};
+use crate::estimation::{p_value, quantile_95};
+use crate::linalg::{LinalgError, Matrix, Vector, dot};
+
+/// A direction whose singular value is under this share of the largest does not move the gains.
+const FREE: f64 = 1e-9;
+/// The relative error of a gain that is called exact.
+const ROUNDING: f64 = 1e-12;
+/// How many uncertain and how many free directions lend their two ends to [`Assessment::alternatives`].
+const AXES: usize = 6;
+
+/// A state weight and an input weight, or a change in them.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Weights {
+    /// S.
+    pub state_weight: Matrix,
+    /// R.
+    pub input_weight: Matrix,
+}
+
+/// A 95% interval for each entry of a matrix; infinite where the gains set no bound.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Bounds {
+    /// The lower ends.
+    pub low: Matrix,
+    /// The upper ends.
+    pub high: Matrix,
+}
+
+/// The test of whether any cost of the chosen structure explains the gains.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct OptimalityTest {
+    /// The squared misfit, in units of the gains' error; `None` for exact gains.
+    pub chi_square: Option<f64>,
+    /// The entries of the gains, less the weights that they determine. With none left, a fit is no evidence.
+    pub degrees_of_freedom: usize,
+    /// The probability of such a misfit from an optimal expert; `None` for exact gains.
+    pub p_value: Option<f64>,
+}
+
+/// How far a [`CostFit`] can be trusted.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Assessment {
+    /// Intervals for S, with the errors of gains and plants.
+    pub state_weight: Bounds,
+    /// Intervals for R.
+    pub input_weight: Bounds,
+    /// A basis of the changes in the weights that leave every gain as it is, each with largest entry 1.
+    pub free_directions: Vec<Weights>,
+    /// Per entry of S, its relative change per relative change in each entry of the gains, as a root sum of squares;
+    /// infinite where it is free. An entry off the diagonal is measured against the geometric mean of its two states'.
+    pub sensitivity: Matrix,
+    /// Whether the misfit is within the error.
+    pub optimality: OptimalityTest,
+    /// Valid costs that fit about as well: the ends of the least certain directions and of the free ones.
+    pub alternatives: Vec<Weights>,
+}
+
+/// The Jacobian at the fit, split into what the gains see and what they do not.
+struct Split {
+    /// Takes a row of weighted gain errors to the row of changes in θ.
+    estimator: Matrix,
+    /// The orthonormal columns that span the gain errors which θ can follow.
+    reach: Matrix,
+    /// One row per free direction, in θ.
+    free: Matrix,
+    /// Per parameter, whether a free direction moves it.
+    loose: Vec<bool>,
+}
+
+impl Split {
+    fn new(jacobian: &Matrix) -> Result<Self, LinalgError> {
+        let p = jacobian.cols();
+        let lengths = Vector::from_fn(p, |k| Matrix::column(&jacobian.col(k)).norm());
+        // A column of rounding errors must not be stretched into a direction that seems to be seen.
+        let least = 1e-14 * jacobian.norm();
+        let stretch =
+            |k: usize| if lengths[k] > least { lengths[k].recip() } else { jacobian.norm().max(1e-150).recip() };
+        let (values, right) = jacobian.scaled(|_| 1.0, stretch).singular()?;
+        let rank = values.iter().filter(|&&value| value > FREE * values[0]).count();
+        let seen = right.block(0..rank, 0..p).scaled(|i| values[i].recip(), stretch);
+        let (reach, free) = (jacobian.mul_t(&seen), right.block(rank..p, 0..p));
+        Ok(Self {
+            estimator: &reach * seen,
+            reach,
+            loose: (0..p).map(|k| Matrix::column(&free.col(k)).norm() > 1e-7).collect(),
+            free: echelon(free).scaled(|_| 1.0, stretch),
+        })
+    }
+}
+
+/// The same span by rows that each have an entry to themselves, which people can read.
+fn echelon(mut rows: Matrix) -> Matrix {
+    for i in 0..rows.rows() {
+        let row = Vector::from(rows.row(i));
+        let pivot = (0..row.len()).max_by(|&a, &b| row[a].abs().total_cmp(&row[b].abs())).unwrap_or(0);
+        for other in (0..rows.rows()).filter(|&other| other != i) {
+            let factor = -rows[(other, pivot)] / row[pivot];
+            crate::linalg::axpy(rows.row_mut(other), factor, &row);
+        }
+    }
+    rows
+}
+
+/// Fieller's interval for the change δ in a ratio whose numerator and denominator are both uncertain:
+/// δ² ≤ ‖own + δ·denominator‖², where the two hold deviations times the quantile.
+fn ratio_interval(own: &[f64], denominator: &[f64]) -> (f64, f64) {
+    let (a, b, c) = (1.0 - dot(denominator, denominator), dot(own, denominator), dot(own, own));
+    let root = (b * b + a * c).sqrt();
+    if a > 0.0 {
+        ((b - root) / a, (b + root) / a)
+    } else if root.is_nan() {
+        (f64::NEG_INFINITY, f64::INFINITY)
+    } else if b > 0.0 {
+        (-c / (b + root), f64::INFINITY)
+    } else {
+        (f64::NEG_INFINITY, c / (root - b))
+    }
+}
+
+impl CostFit {
+    /// Finds the intervals, the free directions and the sensitivities, and tests whether the gains are optimal.
+    pub fn assess(&self) -> Result<Assessment, InverseError> {
+        let (problem, theta) = (&self.problem, &self.end.theta);
+        let optima = problem.optima(&problem.cost(theta), self.end.solutions.iter().map(|lqr| &lqr.gain))?;
+        let split = Split::new(&problem.jacobian(&problem.state, &optima))?;
+        let residual = Matrix::column(&self.end.residual).t();
+        let degrees_of_freedom = residual.cols() - split.reach.cols();
+
+        let mut optimality = OptimalityTest { chi_square: None, degrees_of_freedom, p_value: None };
+        let (errors, centre) = if problem.blocks() > 0 {
+            let deviations = problem.deviations(&optima, residual.cols());
+            optimality.chi_square = Some(residual.inner(&residual));
+            optimality.p_value = Some(optimality_p_value(&residual, &deviations, &split.reach));
+            // The barrier holds the fit away from zero, so the intervals stand around the fit without it.
+            (
+                deviations * &split.estimator * quantile_95(problem.blocks() - 1),
+                moved(theta, -1.0, (&residual * &split.estimator).flat()),
+            )
+        } else {
+            // What an exact gain misses by, such as the digits that were not typed, stands in for its error.
+            let error = residual.norm() / (degrees_of_freedom.max(1) as f64).sqrt();
+            (&split.estimator * (2.0 * error.max(ROUNDING)), theta.clone())
+        };
+        let (state_weight, input_weight) = self.bounds(&optima, &split, &errors, &centre);
+        Ok(Assessment {
+            state_weight,
+            input_weight,
+            free_directions: (0..split.free.rows()).map(|i| problem.direction(split.free.row(i))).collect(),
+            sensitivity: self.sensitivity(&split),
+            optimality,
+            alternatives: self.alternatives(&errors, &split.free)?,
+        })
+    }
+
+    fn bounds(&self, optima: &[Optimum], split: &Split, errors: &Matrix, centre: &[f64]) -> (Bounds, Bounds) {
+        let (problem, theta) = (&self.problem, &self.end.theta);
+        let (on_state, on_input) = optima[0].curvature_gradient();
+        let denominator = errors.apply(&problem.coordinates(&on_state, &on_input));
+        let (mut low, mut high) = (theta.clone(), theta.clone());
+        for (k, element) in problem.state.basis.iter().chain(&problem.input.basis).enumerate() {
+            let (down, up) = match split.loose[k] {
+                true => (f64::NEG_INFINITY, f64::INFINITY),
+                false => ratio_interval(&errors.col(k), &denominator),
+            };
+            let least = if element[0].0 == element[0].1 && !split.loose[k] { 0.0 } else { f64::NEG_INFINITY };
+            (low[k], high[k]) = ((centre[k] + down).clamp(least, theta[k]), (centre[k] + up).max(theta[k]));
+        }
+        let factor = problem.normaliser(&problem.cost(theta));
+        let (low, high) = (problem.weights(&low, factor), problem.weights(&high, factor));
+        (
+            Bounds { low: low.state_weight, high: high.state_weight },
+            Bounds { low: low.input_weight, high: high.input_weight },
+        )
+    }
+
+    fn sensitivity(&self, split: &Split) -> Matrix {
+        let problem = &self.problem;
+        let mut squares = Vector::zeros(problem.state.len());
+        for (index, term) in problem.terms.iter().enumerate() {
+            let ((m, n), entries) = (term.gain.shape(), term.gain.flat().len());
+            for (k, sum) in squares.iter_mut().enumerate() {
+                let weighted = Matrix::from_fn(m, n, |a, b| split.estimator[(index * entries + a * n + b, k)]);
+                let slopes = term.unweigh_gradient(&weighted);
+                *sum += slopes
+                    .flat()
+                    .iter()
+                    .zip(term.gain.flat())
+                    .map(|(slope, entry)| (slope * entry).powi(2))
+                    .sum::<f64>();
+            }
+        }
+        let changes =
+            Vector::from_fn(squares.len(), |k| if split.loose[k] { f64::INFINITY } else { squares[k].sqrt() });
+        let sizes = problem.cost(&self.end.theta).state_weight.diagonal();
+        problem.state.matrix(&changes).scaled(|i| sizes[i].sqrt().recip(), |j| sizes[j].sqrt().recip())
+    }
+
+    fn alternatives(&self, errors: &Matrix, free: &Matrix) -> Result<Vec<Weights>, LinalgError> {
+        let (problem, theta) = (&self.problem, &self.end.theta);
+        // Directions are compared by how much they change each weight relative to its states' own.
+        let cost = problem.cost(theta);
+        let geometric = |weight: &Matrix| {
+            Matrix::from_fn(weight.rows(), weight.rows(), |i, j| (weight[(i, i)] * weight[(j, j)]).sqrt())
+        };
+        let sizes = problem.coordinates(&geometric(&cost.state_weight), &geometric(&cost.input_weight));
+        let relative = errors.scaled(|_| 1.0, |k| sizes[k].recip());
+        let (variances, axes) = relative.mul_t(&relative).symmetric_eigen()?;
+        let uncertain = (0..variances.len()).rev().take(AXES).filter(|&i| variances[i] > 1e-12);
+        let uncertain = uncertain.map(|i| Matrix::column(&axes.col(i)).t_mul(errors));
+        // Past AXES free directions, each end mixes several, so that none goes unexplored.
+        let mixed = (0..free.rows().min(AXES)).map(|first| {
+            let own = free.scaled(|_| 1.0, |k| sizes[k].recip());
+            let share = |i: usize| if i % AXES == first { 10.0 / dot(own.row(i), own.row(i)).sqrt() } else { 0.0 };
+            Matrix::from_fn(1, free.rows(), |_, i| share(i)) * free
+        });
+        let valid = |theta: &Vector| {
+            let cost = problem.cost(theta);
+            cost.state_weight.is_positive_definite() && cost.input_weight.is_positive_definite()
+        };
+        let mut ends = Vec::new();
+        for direction in uncertain.chain(mixed) {
+            for sign in [1.0, -1.0] {
+                let end = (0..200).map(|k| moved(theta, sign * 0.9_f64.powi(k), direction.flat())).find(valid);
+                ends.extend(end.map(|end| problem.weights(&end, problem.normaliser(&problem.cost(&end)))));
+            }
+        }
+        Ok(ends)
+    }
+}
+
+/// The misfit has a part that no weights can follow, and a part that only invalid ones could. Either can reject.
+fn optimality_p_value(residual: &Matrix, deviations: &Matrix, reach: &Matrix) -> f64 {
+    let (inside, inside_deviations) = (residual * reach, deviations * reach);
+    let towards_boundary = inside_deviations.mul_t(&inside) * inside.norm().max(1e-300).recip();
+    let invalid = p_value(&[inside.norm()], &towards_boundary);
+    if reach.cols() == reach.rows() {
+        return invalid;
+    }
+    let outside = p_value((residual - inside.mul_t(reach)).flat(), &(deviations - inside_deviations.mul_t(reach)));
+    outside.min(reach.cols() as f64 * invalid)
+}
+
+impl Problem {
+    /// The terms' deviations side by side. Terms are independent, so that pairing their blocks biases nothing.
+    fn deviations(&self, optima: &[Optimum], width: usize) -> Matrix {
+        let mut all = Matrix::zeros(self.blocks(), width);
+        for (index, (term, optimum)) in self.terms.iter().zip(optima).enumerate() {
+            all.set_block(0, index * term.gain.flat().len(), &term.deviations(optimum));
+        }
+        all
+    }
+
+    fn weights(&self, theta: &[f64], factor: f64) -> Weights {
+        let cost = self.cost(theta);
+        Weights { state_weight: self.unscaled(&cost.state_weight) * factor, input_weight: cost.input_weight * factor }
+    }
+
+    fn direction(&self, change: &[f64]) -> Weights {
+        let (s, r) = change.split_at(self.state.len());
+        let (s, r) = (self.unscaled(&self.state.matrix(s)), self.input.matrix(r));
+        let largest =
+            s.flat().iter().chain(r.flat()).copied().max_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or(1.0);
+        Weights { state_weight: s * largest.recip(), input_weight: r * largest.recip() }
+    }
+}

@@ -1,0 +1,187 @@
+//! The search for the valid cost whose gains are closest to the observed ones.
+
+use super::barrier::{Barrier, Linear, moved};
+use super::family::Family;
+use super::problem::Problem;
+use super::{FitOptions, InverseError, Observation};
+use crate::control::{Cost, Lqr};
+use crate::linalg::{LeastSquaresMethod, LinalgError, Matrix, Vector, dot, least_squares};
+
+/// The barrier's last weight for noisy gains, in units of χ². With less, weights that the gains barely see run away.
+const NOISY_FLOOR: f64 = 0.1;
+/// The same for exact gains of unit size: the square of their rounding.
+const EXACT_FLOOR: f64 = 1e-26;
+const MAX_ITERATIONS: usize = 60;
+
+/// A fitted cost. Its S is always positive definite.
+#[derive(Debug, Clone)]
+pub struct CostFit {
+    /// The cost.
+    pub cost: Cost,
+    /// Per observation, the gain and kernel that are optimal under it.
+    pub solutions: Vec<Lqr>,
+    /// The distance of those gains from the observed ones, relative to their size, in the Frobenius norm.
+    pub misfit: f64,
+    /// The start and each iterate after it.
+    pub history: Vec<FitStep>,
+    pub(super) problem: Problem,
+    pub(super) end: Iterate,
+}
+
+/// One iterate of a fit.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FitStep {
+    /// S.
+    pub state_weight: Matrix,
+    /// As [`CostFit::misfit`].
+    pub misfit: f64,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Iterate {
+    pub theta: Vector,
+    pub solutions: Vec<Lqr>,
+    pub residual: Vector,
+}
+
+/// Finds the positive definite cost whose optimal gains are closest to the observed ones, each weighted by its error.
+pub fn fit_cost(observations: &[Observation], options: &FitOptions) -> Result<CostFit, InverseError> {
+    let mut problem = Problem::new(observations, options)?;
+    let centre = problem.centre(options.start.as_ref())?;
+    problem.calibrate(&problem.cost(&centre))?;
+    let floor = if problem.blocks() > 0 { NOISY_FLOOR } else { EXACT_FLOOR };
+    let barrier = Barrier::new([&problem.state, &problem.input], &centre, floor)?;
+
+    let mut current = problem.iterate(centre).ok_or(LinalgError::NoConvergence)?;
+    let mut history = vec![problem.record(&current)];
+    for iteration in 0..MAX_ITERATIONS {
+        if current.squares() <= EXACT_FLOOR {
+            break;
+        }
+        // The first model is taken at the observed gains, where it is exact if any cost explains them.
+        let model = if iteration == 0 { problem.at_observed(&current.theta) } else { problem.at_optimum(&current) }?;
+        let step = moved(&barrier.minimise(&model, &current.theta), -1.0, &current.theta);
+        let mu = barrier.final_weight(current.squares());
+        let objective = |squares: f64, theta: &[f64]| Some(0.5 * squares + mu * barrier.value(theta)?);
+        let before = objective(current.squares(), &current.theta).ok_or(LinalgError::NotPositiveDefinite)?;
+        let improved = |share: f64| {
+            let next = problem.iterate(moved(&current.theta, share, &step))?;
+            let gain = before - objective(next.squares(), &next.theta)?;
+            (gain > 0.0).then_some((next, gain))
+        };
+        let Some((next, gain)) = (0..8).find_map(|k| improved(0.4_f64.powi(k))) else {
+            if iteration == 0 { continue } else { break }
+        };
+        current = next;
+        history.push(problem.record(&current));
+        if iteration > 0 && gain < 1e-2 * mu + 1e-6 * current.squares() {
+            break;
+        }
+    }
+    Ok(problem.finish(current, history))
+}
+
+impl Iterate {
+    fn squares(&self) -> f64 {
+        dot(&self.residual, &self.residual)
+    }
+}
+
+impl Problem {
+    fn iterate(&self, theta: Vector) -> Option<Iterate> {
+        let solutions = self.solve(&theta)?;
+        let residual =
+            self.residual(&theta, self.terms.iter().zip(&solutions).map(|(term, lqr)| &lqr.gain - &term.gain));
+        Some(Iterate { theta, solutions, residual })
+    }
+
+    fn at_optimum(&self, iterate: &Iterate) -> Result<Linear, LinalgError> {
+        let optima = self.optima(&self.cost(&iterate.theta), iterate.solutions.iter().map(|lqr| &lqr.gain))?;
+        Linear::new(self.jacobian(&self.state, &optima), &iterate.residual, &iterate.theta)
+    }
+
+    fn at_observed(&self, theta: &[f64]) -> Result<Linear, LinalgError> {
+        let cost = self.cost(theta);
+        let optima = self.optima(&cost, self.terms.iter().map(|term| &term.gain))?;
+        let residual = self.residual(theta, optima.iter().map(|optimum| optimum.improvement(&cost.input_weight)));
+        Linear::new(self.jacobian(&self.state, &optima), &residual, theta)
+    }
+
+    /// The barrier's centre, where the search starts: the best multiple of `start`; without one, the diagonal S that
+    /// best meets the optimality condition B'P(S)·F = R·K, which is linear in the weights.
+    fn centre(&self, start: Option<&Matrix>) -> Result<Vector, LinalgError> {
+        let (n, r) = (self.state.size, &self.input_weight);
+        let nearest = |matrix: &Matrix| self.state.matrix(&self.state.coordinates(matrix));
+        let shape = start.map(|start| nearest(&start.scaled(|i| self.scales[i], |j| self.scales[j])));
+        let shape = shape.filter(Matrix::is_positive_definite).unwrap_or_else(|| nearest(&Matrix::identity(n)));
+        // A weight far under what the gain spends on the input would jam the barrier.
+        let effort = self.terms.iter().map(|term| r.congruence(&term.gain).trace()).fold(0.0, f64::max);
+        let guess = &shape * (if effort > 0.0 { effort } else { 1.0 } / shape.trace());
+        let optima =
+            self.optima(&Cost::undiscounted(guess.clone(), r.clone()), self.terms.iter().map(|term| &term.gain))?;
+        let theta = self.coordinates(&guess, r);
+        let residual = Matrix::column(&self.residual(&theta, optima.iter().map(|optimum| optimum.improvement(r))));
+
+        let growth =
+            Matrix::column(&self.residual(&theta, optima.iter().map(|optimum| optimum.along_state_weight(&guess))));
+        let multiple = &guess * (1.0 - growth.inner(&residual) / growth.inner(&growth)).max(0.1).min(1e12);
+        if start.is_some() || self.state.len() < n {
+            return Ok(self.coordinates(&multiple, r));
+        }
+        let diagonal = Family::pattern(n, |_, _| false);
+        let step = least_squares(&self.jacobian(&diagonal, &optima), &residual, LeastSquaresMethod::Qr)?.coefficients;
+        let solved = moved(&Vector::concat(&[&guess.diagonal(), &theta[self.state.len()..]]), -1.0, step.flat());
+        let linear = self.coordinates(&Matrix::from_diagonal(&solved[..n]), &self.input.matrix(&solved[n..]));
+        let cost = self.cost(&linear);
+        if cost.state_weight.is_positive_definite() && cost.input_weight.is_positive_definite() {
+            return Ok(linear);
+        }
+        let padded = Vector::from_fn(n, |i| solved[i].clamp(multiple[(i, i)], 1e4 * multiple[(i, i)]));
+        Ok(self.coordinates(&Matrix::from_diagonal(&padded), r))
+    }
+
+    /// The factor that gives a fitted R the trace m.
+    pub(super) fn normaliser(&self, cost: &Cost) -> f64 {
+        self.input_weight.trace() / cost.input_weight.trace()
+    }
+
+    fn unscaled_gain(&self, gain: &Matrix) -> Matrix {
+        gain.scaled(|_| 1.0, |j| self.scales[j].recip())
+    }
+
+    fn record(&self, iterate: &Iterate) -> FitStep {
+        let (mut errors, mut sizes) = (0.0, 0.0);
+        for (term, lqr) in self.terms.iter().zip(&iterate.solutions) {
+            errors += self.unscaled_gain(&(&lqr.gain - &term.gain)).norm().powi(2);
+            sizes += self.unscaled_gain(&term.gain).norm().powi(2);
+        }
+        let cost = self.cost(&iterate.theta);
+        FitStep {
+            state_weight: self.unscaled(&cost.state_weight) * self.normaliser(&cost),
+            misfit: (errors / if sizes > 0.0 { sizes } else { 1.0 }).sqrt(),
+        }
+    }
+
+    fn finish(self, end: Iterate, history: Vec<FitStep>) -> CostFit {
+        let (FitStep { state_weight, misfit }, scaled) = (self.record(&end), self.cost(&end.theta));
+        let factor = self.normaliser(&scaled);
+        let unscale = |lqr: &Lqr| Lqr {
+            gain: self.unscaled_gain(&lqr.gain),
+            kernel: self.unscaled(&lqr.kernel) * factor,
+            residual: lqr.residual,
+        };
+        CostFit {
+            cost: Cost {
+                state_weight,
+                input_weight: scaled.input_weight * factor,
+                cross_weight: None,
+                discount: self.discount,
+            },
+            solutions: end.solutions.iter().map(unscale).collect(),
+            misfit,
+            history,
+            problem: self,
+            end,
+        }
+    }
+}

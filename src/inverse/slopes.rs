@@ -1,0 +1,88 @@
+//! How an optimal gain changes with the cost and with the plant.
+
+use super::family::Family;
+use crate::control::{Domain, Lyapunov, Plant};
+use crate::linalg::{LinalgError, Matrix};
+
+/// A stabilising gain K with its kernel P, prepared for differentiation: dK = L⁻¹(B'dP·F − dR·K), where dP solves
+/// the Lyapunov equation for dS + K'dR·K. In continuous time L is R, and the factor F is absent.
+pub(crate) struct Optimum<'a> {
+    plant: &'a Plant,
+    gain: Matrix,
+    kernel: Matrix,
+    lyapunov: Lyapunov,
+    /// F, or I in continuous time.
+    onward: Matrix,
+    l_inverse: Matrix,
+    /// L⁻¹B'.
+    reach: Matrix,
+}
+
+impl<'a> Optimum<'a> {
+    /// At `gain` on an undiscounted plant, with the kernel that it has under S and R.
+    pub fn new(plant: &'a Plant, gain: &Matrix, s: &Matrix, r: &Matrix) -> Result<Self, LinalgError> {
+        let f = plant.closed_loop(gain);
+        let lyapunov = Lyapunov::new(&f, plant.domain).ok_or(LinalgError::NoConvergence)?;
+        let kernel = lyapunov.solve(&(r.congruence(gain) + s));
+        let (onward, l_inverse) = match plant.domain {
+            Domain::Discrete => (f, (kernel.congruence(&plant.b) + r).inverse()?),
+            Domain::Continuous => (Matrix::identity(f.rows()), r.inverse()?),
+        };
+        Ok(Self { plant, gain: gain.clone(), kernel, lyapunov, onward, reach: l_inverse.mul_t(&plant.b), l_inverse })
+    }
+
+    /// How far one step of policy iteration would move the gain: zero exactly where it is optimal.
+    pub(super) fn improvement(&self, r: &Matrix) -> Matrix {
+        &self.reach * &self.kernel * &self.onward - &self.l_inverse * r * &self.gain
+    }
+
+    /// dK for a change dS.
+    pub(super) fn along_state_weight(&self, change: &Matrix) -> Matrix {
+        &self.reach * self.lyapunov.solve(change) * &self.onward
+    }
+
+    /// dK for a change in [A B], in discrete time.
+    pub fn along_plant(&self, change: &Matrix) -> Matrix {
+        let Plant { a, b, .. } = Plant::from_theta(change);
+        let (pf, df) = (&self.kernel * &self.onward, a - &b * &self.gain);
+        self.along_state_weight(&(pf.t_mul(&df).symmetrised() * 2.0))
+            + &self.reach * &self.kernel * df
+            + &self.l_inverse * b.t_mul(&pf)
+    }
+
+    /// One row per element of the two families, with its dK.
+    pub(super) fn jacobian(&self, state: &Family, input: &Family) -> Matrix {
+        let (m, n) = self.gain.shape();
+        let mut rows = Matrix::zeros(state.len() + input.len(), m * n);
+        if state.len() <= m * n {
+            (0..state.len())
+                .for_each(|k| rows.row_mut(k).copy_from_slice(self.along_state_weight(&state.element(k)).flat()));
+        } else {
+            // One adjoint equation per entry of K is then cheaper than one equation per weight.
+            let adjoint = self.lyapunov.adjoint();
+            for entry in 0..m * n {
+                let pair = Matrix::from_fn(n, n, |i, j| self.reach[(entry / n, i)] * self.onward[(j, entry % n)]);
+                let slopes = state.coordinates(&adjoint.solve(&pair.symmetrised()));
+                slopes.iter().enumerate().for_each(|(k, &slope)| rows[(k, entry)] = slope);
+            }
+        }
+        for k in 0..input.len() {
+            let change = input.element(k);
+            let slope = self.along_state_weight(&change.congruence(&self.gain)) - &self.l_inverse * change * &self.gain;
+            rows.row_mut(state.len() + k).copy_from_slice(slope.flat());
+        }
+        rows
+    }
+
+    /// The gradients of log det L / m with respect to S and to R. The weights are nearly quadratic in K once they are
+    /// divided by that size of L.
+    pub(super) fn curvature_gradient(&self) -> (Matrix, Matrix) {
+        let share = 1.0 / self.gain.rows() as f64;
+        let on_state = match self.plant.domain {
+            Domain::Discrete => self.lyapunov.adjoint().solve(&(&self.plant.b * &self.reach)) * share,
+            Domain::Continuous => Matrix::zeros(self.gain.cols(), self.gain.cols()),
+        };
+        let on_input = on_state.congruence(&self.gain.t()) + &self.l_inverse * share;
+        (on_state, on_input)
+    }
+}
