@@ -28,7 +28,7 @@ fn double(mut f: Matrix, mut g: Matrix, mut p: Matrix) -> Option<Matrix> {
     for _ in 0..60 {
         let solved = (&g * &p).plus_identity(1.0).solve(&f.beside(&g)).ok()?;
         let damped = solved.block(0..n, 0..n);
-        let increment = f.t_mul(&(&p * &damped));
+        let increment = damped.t_mul(&p).symmetric_mul_t(&f.t());
         p += &increment;
         let next = &f * damped;
         // Convergence is quadratic, so what remains is the square of these bounds. Comparing each state with itself
@@ -37,7 +37,7 @@ fn double(mut f: Matrix, mut g: Matrix, mut p: Matrix) -> Option<Matrix> {
         if next.norm() <= if settled { 1e-6 } else { 1e-14 } {
             return p.is_finite().then(|| p.symmetrised());
         }
-        g += &(&f * solved.block(0..n, n..2 * n)).mul_t(&f);
+        g += &(&f * solved.block(0..n, n..2 * n)).symmetric_mul_t(&f);
         f = next;
     }
     None

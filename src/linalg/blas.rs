@@ -3,8 +3,11 @@
 use std::ffi::{c_char, c_int};
 use std::sync::Once;
 
-use cblas_sys::{CBLAS_LAYOUT::CblasRowMajor, CBLAS_TRANSPOSE, CBLAS_UPLO::CblasUpper};
+use cblas_sys::{
+    CblasColMajor, CblasLower, CblasNoTrans, CblasNonUnit, CblasRight, CblasRowMajor, CblasTrans, CblasUnit, CblasUpper,
+};
 
+use super::kernels::swap_rows;
 use super::{LinalgError, Matrix, Vector};
 
 unsafe extern "C" {
@@ -39,21 +42,56 @@ fn int(size: usize) -> c_int {
 /// op(a)·op(b), where op transposes if asked to.
 pub(super) fn product(a: &Matrix, transpose_a: bool, b: &Matrix, transpose_b: bool) -> Matrix {
     let operand = |matrix: &Matrix, transpose| match transpose {
-        true => (CBLAS_TRANSPOSE::CblasTrans, matrix.cols(), matrix.rows()),
-        false => (CBLAS_TRANSPOSE::CblasNoTrans, matrix.rows(), matrix.cols()),
+        true => (CblasTrans, matrix.cols(), matrix.rows()),
+        false => (CblasNoTrans, matrix.rows(), matrix.cols()),
     };
     let ((op_a, rows, inner), (op_b, b_rows, cols)) = (operand(a, transpose_a), operand(b, transpose_b));
     assert_eq!(inner, b_rows);
-    let mut c = Matrix::stale(rows, cols);
+    // The matrix-vector product scales `c` by beta, which would keep a stale NaN.
+    let mut c = if cols == 1 { Matrix::zeros(rows, 1) } else { Matrix::stale(rows, cols) };
     pin_threads();
-    // SAFETY: each buffer is row-major with the leading dimension given; with beta = 0, `c` is only written.
+    // SAFETY: each buffer is row-major with the leading dimension given.
     unsafe {
+        if cols == 1 {
+            // Unlike the general product, this does not copy `a`.
+            #[rustfmt::skip]
+            cblas_sys::cblas_dgemv(
+                CblasRowMajor, op_a, int(a.rows()), int(a.cols()),
+                1.0, a.flat().as_ptr(), int(a.cols()), b.flat().as_ptr(), 1, 0.0, c.flat_mut().as_mut_ptr(), 1,
+            );
+            return c;
+        }
         #[rustfmt::skip]
         cblas_sys::cblas_dgemm(
             CblasRowMajor, op_a, op_b, int(rows), int(cols), int(inner),
             1.0, a.flat().as_ptr(), int(a.cols()), b.flat().as_ptr(), int(b.cols()),
             0.0, c.flat_mut().as_mut_ptr(), int(cols),
         );
+    }
+    c
+}
+
+/// a·b', where that is known to be symmetric: only strips along its lower triangle are computed.
+pub(super) fn symmetric_product(a: &Matrix, b: &Matrix) -> Matrix {
+    const STRIP: usize = 48;
+    assert_eq!(a.shape(), b.shape());
+    let (size, inner) = (a.rows(), int(a.cols()));
+    let mut c = Matrix::stale(size, size);
+    pin_threads();
+    for top in (0..size).step_by(STRIP) {
+        let end = size.min(top + STRIP);
+        // SAFETY: as in `product`, for rows `top..end` of `a` and `c`, and the first `end` rows of `b`.
+        unsafe {
+            #[rustfmt::skip]
+            cblas_sys::cblas_dgemm(
+                CblasRowMajor, CblasNoTrans, CblasTrans, int(end - top), int(end), inner,
+                1.0, a.flat()[top * a.cols()..].as_ptr(), inner, b.flat().as_ptr(), inner,
+                0.0, c.flat_mut()[top * size..].as_mut_ptr(), int(size),
+            );
+        }
+    }
+    for i in 0..size {
+        (0..i).for_each(|j| c[(j, i)] = c[(i, j)]);
     }
     c
 }
@@ -67,7 +105,7 @@ pub(super) fn gram(a: &Matrix) -> Matrix {
     unsafe {
         #[rustfmt::skip]
         cblas_sys::cblas_dsyrk(
-            CblasRowMajor, CblasUpper, CBLAS_TRANSPOSE::CblasTrans, int(size), int(a.rows()),
+            CblasRowMajor, CblasUpper, CblasTrans, int(size), int(a.rows()),
             1.0, a.flat().as_ptr(), int(size), 0.0, c.flat_mut().as_mut_ptr(), int(size),
         );
     }
@@ -78,17 +116,27 @@ pub(super) fn gram(a: &Matrix) -> Matrix {
 pub(super) fn solve(a: &Matrix, b: &Matrix) -> Result<(Matrix, Vector), LinalgError> {
     admit(a)?;
     admit(b)?;
-    let (mut lu, mut x) = (a.t(), b.t());
-    let (size, mut order, mut info) = (int(a.rows()), vec![0; a.rows()], 0);
-    // SAFETY: the transposes are column-major copies of a (size × size) and b (size × columns).
+    // LAPACK sees the transposes, so it factors a' = P·L·U, and x' = b'·U⁻¹L⁻¹P'.
+    let (mut lu, mut x) = (a.clone(), b.clone());
+    let (size, cols, mut order, mut info) = (int(a.rows()), int(b.cols()), vec![0; a.rows()], 0);
+    // SAFETY: `lu` is size × size, and `x` is cols × size in column-major order.
     unsafe {
-        #[rustfmt::skip]
-        lapack_sys::dgesv_(
-            &size, &int(b.cols()), lu.flat_mut().as_mut_ptr(), &size, order.as_mut_ptr(),
-            x.flat_mut().as_mut_ptr(), &size, &mut info,
-        );
+        lapack_sys::dgetrf_(&size, &size, lu.flat_mut().as_mut_ptr(), &size, order.as_mut_ptr(), &mut info);
+        if info != 0 {
+            return Err(LinalgError::Singular);
+        }
+        for (triangle, diagonal) in [(CblasUpper, CblasNonUnit), (CblasLower, CblasUnit)] {
+            #[rustfmt::skip]
+            cblas_sys::cblas_dtrsm(
+                CblasColMajor, CblasRight, triangle, CblasNoTrans, diagonal, cols, size,
+                1.0, lu.flat().as_ptr(), size, x.flat_mut().as_mut_ptr(), cols.max(1),
+            );
+        }
     }
-    if info == 0 { Ok((x.t(), lu.diagonal())) } else { Err(LinalgError::Singular) }
+    for (row, other) in order.iter().map(|&other| other as usize - 1).enumerate().rev().filter(|(i, j)| i != j) {
+        swap_rows(x.flat_mut(), b.cols(), row, other);
+    }
+    Ok((x, lu.diagonal()))
 }
 
 /// Overwrites the lower triangle with the Cholesky factor; false unless `a` is positive definite.
@@ -100,21 +148,4 @@ pub(super) fn cholesky(a: &mut Matrix) -> bool {
     // SAFETY: `a` is square. Its lower triangle is the upper one of the column-major matrix that LAPACK sees.
     unsafe { lapack_sys::dpotrf_(&(b'U' as c_char), &size, a.flat_mut().as_mut_ptr(), &size, &mut info) };
     info == 0
-}
-
-/// Folds a column-major block of finite rows into the column-major upper triangle `r`.
-pub(super) fn absorb_rows(r: &mut Matrix, block: &mut [f64], rows: usize) {
-    let size = r.rows();
-    assert_eq!(block.len(), rows * size);
-    let panel = size.min(8);
-    let (mut reflectors, mut work, mut info) = (Vector::stale(panel * size), Vector::stale(panel * size), 0);
-    // SAFETY: the buffers have the sizes that dtpqrt documents for these dimensions.
-    unsafe {
-        #[rustfmt::skip]
-        lapack_sys::dtpqrt_(
-            &int(rows), &int(size), &0, &int(panel), r.flat_mut().as_mut_ptr(), &int(size),
-            block.as_mut_ptr(), &int(rows), reflectors.as_mut_ptr(), &int(panel), work.as_mut_ptr(), &mut info,
-        );
-    }
-    assert_eq!(info, 0, "dtpqrt rejects only invalid dimensions");
 }

@@ -158,7 +158,7 @@ fn eliminate(a: &mut [f64], size: usize, b: &mut [f64], cols: usize) -> bool {
 }
 
 #[inline(always)]
-fn swap_rows(data: &mut [f64], cols: usize, upper: usize, lower: usize) {
+pub(super) fn swap_rows(data: &mut [f64], cols: usize, upper: usize, lower: usize) {
     let (head, tail) = data.split_at_mut(lower * cols);
     head[upper * cols..(upper + 1) * cols].swap_with_slice(&mut tail[..cols]);
 }
@@ -205,41 +205,4 @@ pub(super) fn cholesky(a: &mut [f64], size: usize) -> bool {
         rest[i] = pivot.sqrt();
     }
     true
-}
-
-/// Folds a block of rows into the upper triangle `r` (row-major, `size` wide) by Householder reflections.
-/// The block is stored column after column, and is overwritten.
-#[multiversion(targets("x86_64+avx2"))]
-pub(super) fn absorb_rows(r: &mut [f64], size: usize, block: &mut [f64], rows: usize) {
-    for k in 0..size {
-        let (head, later) = block.split_at_mut((k + 1) * rows);
-        let column = &head[k * rows..];
-        let below = long_dot(column, column);
-        if below == 0.0 {
-            continue;
-        }
-        let top = r[k * size + k];
-        let length = -(top * top + below).sqrt().copysign(top);
-        let lead = top - length;
-        r[k * size + k] = length;
-        for (entry, other) in r[k * size + k + 1..(k + 1) * size].iter_mut().zip(later.chunks_exact_mut(rows)) {
-            let factor = (lead * *entry + long_dot(column, other)) / (length * lead);
-            *entry += factor * lead;
-            axpy(other, factor, column);
-        }
-    }
-}
-
-/// [`dot`] with enough partial sums to keep the adders busy on long columns.
-#[inline(always)]
-fn long_dot(a: &[f64], b: &[f64]) -> f64 {
-    let (a_chunks, a_rest) = a.as_chunks::<16>();
-    let (b_chunks, b_rest) = b.as_chunks::<16>();
-    let mut sums = [0.0; 16];
-    for (a, b) in a_chunks.iter().zip(b_chunks) {
-        for lane in 0..16 {
-            sums[lane] += a[lane] * b[lane];
-        }
-    }
-    dot(&sums, &[1.0; 16]) + dot(a_rest, b_rest)
 }

@@ -1,11 +1,9 @@
 //! Least squares that knows its rank.
 
-use super::kernels::{self, SMALL_SYSTEM};
-use super::{Cholesky, LinalgError, Matrix, Vector, blas};
+use super::{Cholesky, LinalgError, Matrix, Vector, triangular_factor};
 
 /// The normal equations, refined once, match QR up to this condition number.
 const WELL_CONDITIONED: f64 = 1e5;
-const BLOCK_ROWS: usize = 256;
 
 /// How [`least_squares`] solves.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -42,9 +40,19 @@ pub struct LeastSquares {
 pub fn least_squares(x: &Matrix, y: &Matrix, method: LeastSquaresMethod) -> Result<LeastSquares, LinalgError> {
     assert_eq!(x.rows(), y.rows());
     match method {
+        LeastSquaresMethod::Auto if looks_ill_conditioned(x) => qr(x, y),
         LeastSquaresMethod::Auto => normal_equations(x, y, WELL_CONDITIONED).or_else(|_| qr(x, y)),
         LeastSquaresMethod::Qr => qr(x, y),
         LeastSquaresMethod::NormalEquations => normal_equations(x, y, f64::INFINITY),
+    }
+}
+
+/// Judges a tall X by a sample of its rows, to spare a pass over all. A wrong guess costs only time.
+fn looks_ill_conditioned(x: &Matrix) -> bool {
+    let count = 2 * x.cols() + 16;
+    x.rows() >= 16 * count && {
+        let sample = x.select_rows(&(0..count).map(|i| i * x.rows() / count).collect::<Vec<_>>());
+        sample.gram().cholesky().map_or(true, |factor| condition_bound(&factor) > 10.0 * WELL_CONDITIONED)
     }
 }
 
@@ -90,28 +98,4 @@ fn qr(x: &Matrix, y: &Matrix) -> Result<LeastSquares, LinalgError> {
     let reduced = triangular_factor(&[&unit.mul_t(&span), &projected])?;
     let along = reduced.block(0..rank, 0..rank).solve(&reduced.block(0..rank, rank..reduced.cols()))?;
     Ok(LeastSquares { coefficients: span.t_mul(&along).scaled(|i| scales[i], |_| 1.0), rank })
-}
-
-/// The square upper triangle R of a QR factorisation of the parts, side by side.
-pub(crate) fn triangular_factor(parts: &[&Matrix]) -> Result<Matrix, LinalgError> {
-    let (rows, size) = (parts[0].rows(), parts.iter().map(|part| part.cols()).sum());
-    let mut r = Matrix::zeros(size, size);
-    for first in (0..rows).step_by(BLOCK_ROWS) {
-        let count = BLOCK_ROWS.min(rows - first);
-        let mut block = Matrix::stale(size, count);
-        let columns = parts.iter().flat_map(|part| (0..part.cols()).map(move |j| (part, j)));
-        for (target, (part, j)) in columns.enumerate() {
-            let source = part.flat()[first * part.cols()..].chunks_exact(part.cols());
-            block.row_mut(target).iter_mut().zip(source).for_each(|(value, row)| *value = row[j]);
-        }
-        blas::admit(&block)?;
-        if size <= SMALL_SYSTEM {
-            kernels::absorb_rows(r.flat_mut(), size, block.flat_mut(), count);
-        } else {
-            blas::admit(&r)?;
-            blas::absorb_rows(&mut r, block.flat_mut(), count);
-        }
-    }
-    blas::admit(&r)?;
-    Ok(if size <= SMALL_SYSTEM { r } else { r.t() })
 }

@@ -22,6 +22,7 @@ mod kernels;
 mod least_squares;
 mod matrix;
 mod ops;
+mod qr;
 mod spectral;
 mod vector;
 
@@ -29,9 +30,9 @@ pub use blas::set_blas_threads;
 pub use factor::Cholesky;
 pub(crate) use gram::{Gram, Lanes, smat, svec, svec_outer, triangle};
 pub(crate) use kernels::{axpy, dot};
-pub(crate) use least_squares::triangular_factor;
 pub use least_squares::{LeastSquares, LeastSquaresMethod, least_squares};
 pub use matrix::Matrix;
+pub(crate) use qr::triangular_factor;
 pub use vector::Vector;
 
 /// Why a linear-algebra routine has no answer.

@@ -51,6 +51,15 @@ impl Matrix {
         }
     }
 
+    /// self·other', for a caller that knows it to be symmetric, which on large matrices nearly halves the work.
+    #[inline]
+    pub(crate) fn symmetric_mul_t(&self, other: &Self) -> Self {
+        match is_small(self.rows(), self.cols(), other.rows()) {
+            true => self.mul_t(other),
+            false => blas::symmetric_product(self, other),
+        }
+    }
+
     /// self'·self.
     pub fn gram(&self) -> Self {
         if is_small(self.cols(), self.rows(), self.cols()) { self.t_mul(self) } else { blas::gram(self) }

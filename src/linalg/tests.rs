@@ -118,3 +118,24 @@ fn lanes_give_each_schur_complement() {
         assert!((leading.log(lane) + trailing.log(lane) - matrix.log_abs_det()).abs() < 1e-9);
     }
 }
+
+#[test]
+fn the_triangular_factor_keeps_the_gram_matrix_and_refuses_what_is_not_finite() {
+    for cols in SIZES {
+        for rows in [1, 7, 504, 1_011] {
+            let (mut x, y) = (gaussian(1, rows, cols), gaussian(2, rows, 2));
+            assert_close(&triangular_factor(&[&x, &y]).unwrap().gram(), &x.beside(&y).gram(), 1e-13);
+            x[(rows - 1, cols / 2)] = if cols % 2 == 0 { f64::NAN } else { f64::INFINITY };
+            assert_eq!(triangular_factor(&[&x, &y]), Err(LinalgError::NonFinite));
+        }
+    }
+}
+
+#[test]
+fn symmetric_products_match_plain_ones() {
+    for size in [3, 21, 48, 101] {
+        let a = gaussian(1, size, 30);
+        let b = &a * gaussian(2, 30, 30).symmetrised();
+        assert_close(&a.symmetric_mul_t(&b), &a.mul_t(&b), 1e-13);
+    }
+}
