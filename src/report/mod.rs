@@ -27,7 +27,7 @@ const PAGE_FILE: &str = "report.html";
 pub trait Report: Serialize + Describe {
     /// A short account in plain text, with aligned matrices.
     fn summary(&self) -> String {
-        terminal::render(&self.page(), None)
+        terminal::summary(&self.page())
     }
 
     /// One HTML page, with its plots, that needs no network and no scripts.
@@ -88,7 +88,7 @@ pub fn emit(result: &impl Report, as_json: bool, out: Option<&Path>, inputs: &[&
     if let Some(folder) = out {
         result.save(folder, inputs).map_err(TaskError::bad_input)?;
     }
-    print(&if as_json { json(result) } else { terminal::render(&result.page(), out) })
+    print(&if as_json { json(result) } else { terminal::render(&result.page(), out, inputs) })
 }
 
 /// Writes to stdout. A reader that has stopped listening, as `head` does, is no error.

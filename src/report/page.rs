@@ -38,6 +38,8 @@ pub(super) struct Next {
 /// One argument of a command.
 pub(super) enum Word {
     Text(String),
+    /// The files that the command read.
+    Inputs,
     /// The folder that the result was saved in.
     Folder,
     /// A file in that folder.

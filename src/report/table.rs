@@ -3,6 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use super::text::{grouped, printable, significant};
+use crate::files::escape_cell;
 use crate::linalg::Matrix;
 
 /// One entry of a table.
@@ -54,12 +55,6 @@ impl Serialize for Cell {
             Self::Number(value, _) => serializer.serialize_f64(*value),
         }
     }
-}
-
-/// Text that a spreadsheet will not take for a formula.
-fn escape_cell(text: &str) -> String {
-    let is_formula = text.trim_start_matches(['\'', ' ']).starts_with(['=', '+', '-', '@', '\t', '\r']);
-    if is_formula && text.parse::<f64>().is_err() { format!("'{text}") } else { text.to_owned() }
 }
 
 /// A CSV file, named without its extension.

@@ -11,8 +11,8 @@ const LINE: usize = 100;
 const TABLE_ROWS: usize = 40;
 const MATRIX_SIDE: usize = 12;
 
-/// The summary of a page that has been saved in `folder`, if there is one.
-pub(super) fn render(page: &Page, folder: Option<&Path>) -> String {
+/// What a page says, without the pointers to files and commands that only a shell's user needs.
+pub(super) fn summary(page: &Page) -> String {
     let mut paragraphs = vec![wrapped("", &page.verdict)];
     let names = page.facts.iter().map(|(name, _)| width(name)).max().unwrap_or(0);
     let fact = |(name, value): &(String, String)| wrapped(&format!("  {}  ", padded(&printable(name), names)), value);
@@ -20,26 +20,33 @@ pub(super) fn render(page: &Page, folder: Option<&Path>) -> String {
     let tables = page.tables.iter().filter(|table| !table.is_detail);
     paragraphs.extend(tables.map(|table| aligned(&table.excerpt(TABLE_ROWS, MATRIX_SIDE))));
     paragraphs.push(page.warnings.iter().map(|warning| wrapped("Warning: ", warning)).collect());
-
-    let report = match folder {
-        Some(folder) => format!("Report: {}\n", printable(&folder.join(PAGE_FILE).to_string_lossy())),
-        None => "Add --out DIR for a report with plots.\n".to_owned(),
-    };
-    paragraphs.push(report + &page.next.as_ref().map_or_else(String::new, |next| suggestion(next, folder)));
     paragraphs.retain(|paragraph| !paragraph.is_empty());
     paragraphs.join("\n")
 }
 
-fn suggestion(next: &Next, folder: Option<&Path>) -> String {
-    // Joined to ".", a folder whose name starts with a dash is not taken for an option.
-    let folder = match folder {
-        Some(folder) if folder.to_string_lossy().starts_with('-') => Path::new(".").join(folder),
-        other => other.unwrap_or(Path::new("DIR")).to_owned(),
+/// The summary, where the report is, and what to try next.
+pub(super) fn render(page: &Page, folder: Option<&Path>, inputs: &[&Path]) -> String {
+    let report = match folder {
+        Some(folder) => format!("Report: {}", printable(&folder.join(PAGE_FILE).to_string_lossy())),
+        None => "Add --out DIR to save this, with a report and plots.".to_owned(),
     };
+    let next = page.next.as_ref().map_or_else(String::new, |next| suggestion(next, folder, inputs));
+    format!("{}\n{report}\n{next}", summary(page))
+}
+
+fn suggestion(next: &Next, folder: Option<&Path>, inputs: &[&Path]) -> String {
+    // After "./", a path that starts with a dash is not taken for an option.
+    let path = |path: &Path| match path.to_string_lossy() {
+        text if text.starts_with('-') => quoted(&format!("./{text}")),
+        text => quoted(&text),
+    };
+    let folder = folder.unwrap_or(Path::new("DIR"));
     let words = next.words.iter().map(|word| match word {
         Word::Text(text) => quoted(text),
-        Word::Folder => quoted(&folder.to_string_lossy()),
-        Word::Saved(file) => quoted(&folder.join(file).to_string_lossy()),
+        Word::Inputs if inputs.is_empty() => "FILE".to_owned(),
+        Word::Inputs => inputs.iter().map(|input| path(input)).collect::<Vec<_>>().join(" "),
+        Word::Folder => path(folder),
+        Word::Saved(file) => path(&folder.join(file)),
     });
     format!("Next, {}:\n  limbic {}\n", next.purpose, words.collect::<Vec<_>>().join(" "))
 }

@@ -83,7 +83,7 @@ fn users_text_stays_text() {
     assert!(read(folder.path(), "weights.csv").contains("\n'=1+1,-2.0\n"));
     assert_eq!(read(folder.path(), "gain.csv"), "1.0,-2.0,3.0\n");
 
-    let summary = terminal::render(&result.page(), Some(Path::new("-it's $HOME")));
+    let summary = terminal::render(&result.page(), Some(Path::new("-it's $HOME")), &[]);
     let command = shlex::split(summary.lines().last().unwrap()).unwrap();
     assert_eq!(command, ["limbic", "transfer", "./-it's $HOME/result.json", "<script>alert(1)</script>"]);
     assert!(!summary.contains('\u{1b}'));

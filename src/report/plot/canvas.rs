@@ -140,7 +140,7 @@ impl Plot {
 
     fn frame(&self, top: f64) -> Frame<'_> {
         let extent: Vec<Point> = self.layers.iter().flat_map(|layer| layer.mark.extent()).collect();
-        let x = Scale::new(&self.x, extent.iter().map(|point| point.0));
+        let mut x = Scale::new(&self.x, extent.iter().map(|point| point.0));
         let y = Scale::new(&self.y, extent.iter().map(|point| point.1));
         let (rows_run_down, height) = match &self.y.kind {
             AxisKind::Names(names) => (true, (LINE + 2.0) * names.len() as f64 + 60.0),
@@ -148,7 +148,11 @@ impl Plot {
         };
         let labels = y.ticks(6).iter().map(|(_, label)| text_width(label)).fold(0.0, f64::max);
         let left = self.y_label_room() + labels.min(0.45 * WIDTH) + 10.0;
-        Frame { x, y, rows_run_down, left, right: WIDTH - 12.0, top, bottom: top + height }
+        let right = WIDTH - 12.0;
+        if self.is_square {
+            x.widen((right - left) / height, &y);
+        }
+        Frame { x, y, rows_run_down, left, right, top, bottom: top + height }
     }
 
     fn y_label_room(&self) -> f64 {

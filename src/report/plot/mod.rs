@@ -40,6 +40,8 @@ pub struct Plot {
     x: Axis,
     y: Axis,
     layers: Vec<Layer>,
+    /// Whether a unit is as long on one axis as on the other.
+    is_square: bool,
 }
 
 pub(super) struct Axis {
@@ -117,12 +119,16 @@ pub(super) struct Interval {
 
 impl Plot {
     pub(super) fn new(name: impl Into<String>, title: impl Into<String>, x: Axis, y: Axis) -> Self {
-        Self { name: name.into(), title: title.into(), caption: String::new(), x, y, layers: Vec::new() }
+        let (name, title) = (name.into(), title.into());
+        Self { name, title, caption: String::new(), x, y, layers: Vec::new(), is_square: false }
     }
 
-    pub(super) fn caption(mut self, sentence: impl AsRef<str>) -> Self {
-        self.caption = format!("{} {}", sentence.as_ref(), self.caption).trim_end().to_owned();
-        self
+    pub(super) fn square(self) -> Self {
+        Self { is_square: true, ..self }
+    }
+
+    pub(super) fn caption(self, caption: impl Into<String>) -> Self {
+        Self { caption: caption.into(), ..self }
     }
 
     pub(super) fn with(mut self, label: impl Into<String>, colour: RGBColor, mark: Mark) -> Self {

@@ -36,6 +36,12 @@ impl<'a> Scale<'a> {
         Self { kind, low: low - margin, high: high + margin }
     }
 
+    /// Grows about its middle until it is at least `ratio` times as long as `other`.
+    pub fn widen(&mut self, ratio: f64, other: &Self) {
+        let growth = (ratio * (other.high - other.low) - (self.high - self.low)).max(0.0) / 2.0;
+        (self.low, self.high) = (self.low - growth, self.high + growth);
+    }
+
     /// Where a value lies, from 0 to 1; values beyond the ends lie on them.
     pub fn position(&self, value: f64) -> f64 {
         ((coordinate(self.kind, value) - self.low) / (self.high - self.low)).clamp(0.0, 1.0)

@@ -1,0 +1,43 @@
+//! `limbic lqr`.
+
+use super::closed_loop::{poles, response, stability};
+use super::names::{Names, weight};
+use crate::report::RESULT_FILE;
+use crate::report::page::{Describe, Page, Word};
+use crate::report::plot::Plot;
+use crate::report::text::significant;
+use crate::tasks::lqr::LqrResult;
+
+impl LqrResult {
+    fn names(&self) -> Names {
+        Names::new(&self.gain, self.states.as_deref(), self.inputs.as_deref())
+    }
+}
+
+impl Describe for LqrResult {
+    fn page(&self) -> Page {
+        let (names, plant) = (self.names(), self.name.as_deref().unwrap_or("the plant"));
+        let verdict = format!("Under the optimal gain, {plant} is {}.", stability(self.closed_loop_radius));
+        let mut page = Page::new("lqr", verdict, &self.warnings);
+        page.fact("Plant", names.plant(self.time, self.dt));
+        if self.discount < 1.0 {
+            page.fact("Discount", self.discount);
+        }
+        page.fact("Riccati residual", significant(self.residual, 2));
+        page.table(names.gain("Gain K, for u = -K x", &self.gain).saved_as("gain"));
+        page.table(names.square("Kernel P; the cost from x is x'P x", &self.kernel).saved_as("kernel"));
+        page.table(weight("State weight S", &self.state_weight, &names.states).detail());
+        page.table(weight("Input weight R", &self.input_weight, &names.inputs).detail());
+        let words = ["infer".into(), "--model".into(), Word::Saved(RESULT_FILE)];
+        page.suggest("to see which weights this gain gives away", words);
+        page
+    }
+
+    fn plots(&self) -> Vec<Plot> {
+        let plant = self.plant();
+        vec![
+            response(&plant, &self.gain, &self.names().states, self.dt),
+            poles(&plant, &[("optimal gain", &self.gain)]),
+        ]
+    }
+}

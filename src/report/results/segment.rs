@@ -1,0 +1,57 @@
+//! `limbic segment`.
+
+use super::series::{by_mode, signals, timeline};
+use crate::clustering::partition::Segment;
+use crate::report::page::{Describe, Page, Word};
+use crate::report::plot::{Axis, GREY, Mark, Plot};
+use crate::report::table::Table;
+use crate::report::text::counted;
+use crate::tasks::segment::SegmentResult;
+
+/// More changes than this would hide the signals behind their lines.
+const MARKED_CHANGES: usize = 60;
+
+impl Describe for SegmentResult {
+    fn page(&self) -> Page {
+        let verdict = match self.mode_count {
+            1 => "The log has 1 mode: no change in its dynamics was found.".to_owned(),
+            modes => format!("The log has {modes} modes, in {}.", counted(self.segments.len(), "segment")),
+        };
+        let mut page = Page::new("segment", verdict, &self.warnings);
+        let rows = counted(self.log.samples.states.rows(), "row");
+        page.fact("Log", format!("{rows} in {}", counted(self.log.trials.len(), "trial")));
+        page.fact("Shortest possible mode", counted(self.shortest_mode, "row"));
+        if self.lags > 0 {
+            page.fact("Memory of the noise", counted(self.lags, "row"));
+        }
+        let row = |&Segment { start, end, mode }: &Segment| [start, end, end - start, mode].map(Into::into).to_vec();
+        let title = "Segments, in data rows from 0; each ends before its end row";
+        page.table(
+            Table::new(title, ["start", "end", "rows", "mode"], self.segments.iter().map(row)).saved_as("segments"),
+        );
+        if !self.inputs.is_empty() && self.mode_count > 1 {
+            let (states, inputs) = (self.states.join(","), self.inputs.join(","));
+            let options = ["--states", &states, "--inputs", &inputs, "--modes", "auto"].map(Word::from);
+            let purpose = "with your other log options, to infer one cost across the modes";
+            page.suggest(purpose, ["infer".into(), Word::Inputs].into_iter().chain(options));
+        }
+        page
+    }
+
+    fn plots(&self) -> Vec<Plot> {
+        let (samples, rows) = (&self.log.samples, || Axis::count("data row"));
+        let modes = by_mode(self.segments.iter().map(|segment| (segment.mode, segment.start..segment.end)));
+        let mut plots = vec![timeline(rows(), &[("mode", modes)]).caption("A mode is one linear law.")];
+        let changes = self.segments.get(1..).filter(|changes| changes.len() <= MARKED_CHANGES).unwrap_or_default();
+        for (noun, names, values) in
+            [("state", &self.states, &samples.states), ("input", &self.inputs, &samples.inputs)]
+        {
+            let marked = |plot: Plot, next: &Segment| plot.with("change of mode", GREY, Mark::Rule(next.start as f64));
+            plots.extend(
+                (!names.is_empty())
+                    .then(|| changes.iter().fold(signals(noun, rows(), names, values, &samples.runs), marked)),
+            );
+        }
+        plots
+    }
+}

@@ -1,0 +1,58 @@
+//! Plots of logged or simulated samples, and of their modes.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use crate::linalg::Matrix;
+use crate::report::plot::{Axis, COLOURS, GREY, Mark, Plot, colour};
+
+/// How many rows a timeline has at most.
+const TIMELINE_ROWS: usize = 40;
+
+/// Whether a row lies in one of some ascending ranges.
+pub(super) fn contains(ranges: &[Range<usize>], row: usize) -> bool {
+    ranges.get(ranges.partition_point(|range| range.end <= row)).is_some_and(|range| range.start <= row)
+}
+
+/// Each column of `values` against its row, within the runs.
+pub(super) fn signals(noun: &str, time: Axis, names: &[String], values: &Matrix, runs: &[Range<usize>]) -> Plot {
+    let title = format!("{}{}s", noun[..1].to_uppercase(), &noun[1..]);
+    Plot::new(format!("{noun}s"), title, time, Axis::linear(format!("{noun} (its own unit)"))).with_lines(
+        names,
+        values.rows(),
+        |j, k| (k as f64, if contains(runs, k) { values[(k, j)] } else { f64::NAN }),
+    )
+}
+
+/// The stretches of each mode, in order.
+pub(super) type Modes = BTreeMap<usize, Vec<(f64, f64)>>;
+
+pub(super) fn by_mode(stretches: impl IntoIterator<Item = (usize, Range<usize>)>) -> Modes {
+    let mut modes = Modes::new();
+    for (mode, rows) in stretches {
+        modes.entry(mode).or_default().push((rows.start as f64, rows.end as f64));
+    }
+    modes
+}
+
+/// A row per mode for each named account of the modes. Too many modes share their account's last row.
+pub(super) fn timeline(time: Axis, accounts: &[(&str, Modes)]) -> Plot {
+    let room = TIMELINE_ROWS / accounts.len().max(1);
+    let (mut names, mut bars) = (Vec::new(), Vec::new());
+    for (index, (account, modes)) in accounts.iter().enumerate() {
+        for (mode, spans) in modes.iter().take(room) {
+            names.push(format!("{account} {mode}"));
+            bars.push((colour(index % COLOURS), spans.clone()));
+        }
+        if modes.len() > room {
+            let mut spans: Vec<_> = modes.values().skip(room).flatten().copied().collect();
+            spans.sort_by(|a, b| a.0.total_cmp(&b.0));
+            names.push(format!("{account}: {} more", modes.len() - room));
+            bars.push((GREY, spans));
+        }
+    }
+    let plot = Plot::new("modes", "Modes", time, Axis::names("", names));
+    bars.into_iter()
+        .enumerate()
+        .fold(plot, |plot, (row, (colour, spans))| plot.with("", colour, Mark::Bars(row, spans)))
+}
