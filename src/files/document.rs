@@ -156,6 +156,19 @@ impl Document {
         Ok(())
     }
 
+    /// Takes a key out of its table, if it is there.
+    pub fn remove(&mut self, key: &str) {
+        let (steps, _, "") = follow(&self.value, key) else { return };
+        let Some((last, parents)) = steps.split_last() else { return };
+        let parent = parents.iter().try_fold(&mut self.value, |place, step| match place {
+            Value::Array(list) => list.get_mut(step.parse::<usize>().ok()?),
+            table => table.get_mut(step),
+        });
+        if let Some(Value::Object(table)) = parent {
+            table.shift_remove(last);
+        }
+    }
+
     /// The value at a dotted key as a `T`. A key that is absent gives `None` for an `Option`.
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<T, InputError> {
         match self.find(key) {
