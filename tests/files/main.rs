@@ -1,0 +1,44 @@
+//! Reading users' files, and the two commands that need little else.
+
+mod documents;
+mod hostile;
+mod logs;
+mod lqr;
+mod models;
+mod saved;
+mod segment;
+
+use std::path::PathBuf;
+
+use limbic::files::{InputError, Log, LogOptions, split_list};
+use tempfile::TempDir;
+
+fn write(folder: &TempDir, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+    let path = folder.path().join(name);
+    std::fs::write(&path, contents).unwrap();
+    path
+}
+
+fn columns(states: &str, inputs: &str) -> LogOptions {
+    LogOptions { states: split_list(states), inputs: split_list(inputs), ..LogOptions::default() }
+}
+
+fn read_log(contents: impl AsRef<[u8]>, options: &LogOptions) -> Result<Log, InputError> {
+    let folder = TempDir::new().unwrap();
+    Log::read(&[write(&folder, "log.csv", contents)], options)
+}
+
+fn fixture(name: &str) -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "tests/files/fixtures", name].iter().collect()
+}
+
+fn reference_data(part: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("LIMBIC_REFERENCE_DATA").expect("LIMBIC_REFERENCE_DATA names the data folder"))
+        .join(part)
+}
+
+#[track_caller]
+fn assert_refused<T>(result: Result<T, impl ToString>, parts: &[&str]) {
+    let message = result.err().expect("the input is refused").to_string();
+    assert!(parts.iter().all(|part| message.contains(part)), "expected {parts:?} in: {message}");
+}
