@@ -67,7 +67,7 @@ impl LqrResult {
 /// ```
 pub fn lqr(model: &Model, cost: Option<&CostFile>) -> Result<LqrResult, TaskError> {
     match cost {
-        Some(cost) => solve(&with_cost(model, cost).map_err(TaskError::bad_input)?),
+        Some(cost) => solve(&with_cost(model, cost)?),
         None => solve(model),
     }
 }
@@ -94,7 +94,7 @@ fn with_cost(model: &Model, cost: &CostFile) -> Result<Model, InputError> {
 }
 
 fn solve(model: &Model) -> Result<LqrResult, TaskError> {
-    let plant = model.sampled_plant().map_err(TaskError::bad_input)?;
+    let plant = model.sampled_plant()?;
     let cost = model.weights.cost(plant.states(), plant.inputs());
     let control::Lqr { gain, kernel, residual } = control::lqr(&plant, &cost).map_err(TaskError::no_answer)?;
     let closed_loop_radius = plant.closed_loop_radius(&gain);

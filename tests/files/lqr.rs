@@ -59,7 +59,8 @@ fn every_reference_case_is_solved_or_refused() {
         let result = outcome.unwrap_or_else(|error| panic!("{path:?}: {error}"));
         for (key, found) in [("gain", &result.gain), ("kernel", &result.kernel)] {
             let MatrixSpec::Rows(truth) = expected.get(key).unwrap() else { panic!("{key} is a list of rows") };
-            let error = found.relative_error(&truth);
+            // One reference gain is zero up to 1e-32.
+            let error = (found - &truth).norm() / truth.norm().max(1e-20);
             assert!(error <= expected.get("tolerance").unwrap(), "{path:?}: the {key} is off by {error:e}");
         }
         if let Some(warning) = expected.get::<Option<String>>("warn").unwrap() {
