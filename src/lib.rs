@@ -1,6 +1,7 @@
 //! Learning-based linear-quadratic control.
 
 pub mod actors;
+mod adaptive;
 pub mod cli;
 pub mod clustering;
 pub mod control;

@@ -4,6 +4,7 @@ pub mod infer;
 pub mod learn;
 pub mod lqr;
 pub mod segment;
+pub mod simulate;
 pub mod transfer;
 
 use std::error::Error;

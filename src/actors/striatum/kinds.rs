@@ -1,0 +1,121 @@
+//! The built-in striatums.
+
+use serde::{Deserialize, Serialize};
+use tracing::debug;
+
+use super::{Evidence, Iterate, Striatum};
+use crate::actors::{Proposal, Registry};
+use crate::control::Cost;
+use crate::inverse::{CostFit, FitOptions, GradientRule, GradientStep, InputWeight, Observation, Structure, fit_cost};
+use crate::runtime::Fault;
+
+pub(in crate::actors) fn register(registry: &mut Registry) {
+    let summary = "fits the positive definite S whose gains are nearest the expert's";
+    registry.register::<dyn Striatum, ConstrainedSettings>("constrained", summary, |settings, context| {
+        if let Structure::Pattern(pairs) = &settings.structure {
+            let expected = format!("pairs of states from 0 to {}", context.states - 1);
+            context.require(pairs.iter().all(|&(i, j)| i.max(j) < context.states), "structure", &expected)?;
+        }
+        Ok(Box::new(Constrained { structure: settings.structure.clone(), fit: None }))
+    });
+    registry.register::<dyn Striatum, Gradient>(
+        "gradient",
+        "the first paper's steps on the kernel; S may end indefinite",
+        |settings, context| {
+            context.require(settings.rate > 0.0, "rate", "a step size over 0")?;
+            context.require(settings.tolerance > 0.0, "tolerance", "a distance over 0")?;
+            Ok(Box::new(*settings))
+        },
+    );
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct ConstrainedSettings {
+    structure: Structure,
+}
+
+struct Constrained {
+    structure: Structure,
+    fit: Option<CostFit>,
+}
+
+impl Striatum for Constrained {
+    fn revise(&mut self, Evidence { cost, memory, neocortex, .. }: Evidence<'_>) -> Result<Option<Proposal>, Fault> {
+        if self.fit.is_some() {
+            return Ok(None);
+        }
+        let observations: Vec<_> = (memory.iter())
+            .filter_map(|mode| {
+                let model = neocortex.map(|(model, _)| model).or(mode.model.as_ref())?;
+                Some(Observation {
+                    plant: model.plant.clone(),
+                    gain: mode.gain.gain.clone(),
+                    gain_uncertainty: mode.gain.uncertainty.clone(),
+                    plant_uncertainty: model.uncertainty.clone(),
+                })
+            })
+            .collect();
+        let options = FitOptions {
+            structure: self.structure.clone(),
+            input_weight: InputWeight::Given(cost.input_weight.clone()),
+            start: Some(cost.state_weight.clone()),
+            discount: cost.discount,
+        };
+        let fit = self.fit.insert(fit_cost(&observations, &options)?);
+        for (iteration, step) in fit.history.iter().enumerate() {
+            debug!(target: "limbic::striatum", iteration, misfit = step.misfit, state_weight = ?step.state_weight, "the fit moved");
+        }
+        Ok(Some(Proposal { cost: fit.cost.clone(), guess: Some(fit.solutions[0].gain.clone()) }))
+    }
+
+    fn needs_policy(&self) -> bool {
+        false
+    }
+
+    fn iterates(&self) -> Option<Vec<Iterate>> {
+        Some(self.fit.as_ref()?.history.iter().map(|step| Iterate::new(&step.state_weight, step.misfit)).collect())
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let Some(Ok(assessment)) = self.fit.as_ref().map(CostFit::assess) else { return Vec::new() };
+        let free = assessment.free_directions.len();
+        let warning = || {
+            format!(
+                "the gains leave {free} directions of the state weight free; along them it stays near the initial weight"
+            )
+        };
+        (free > 0).then(warning).into_iter().collect()
+    }
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Gradient {
+    rule: GradientRule,
+    rate: f64,
+    incremental: bool,
+    /// It stops when ‖K̂e − K‖ is under this.
+    tolerance: f64,
+}
+
+impl Default for Gradient {
+    fn default() -> Self {
+        Self { rule: GradientRule::default(), rate: 0.9, incremental: true, tolerance: 1e-4 }
+    }
+}
+
+impl Striatum for Gradient {
+    fn revise(&mut self, Evidence { cost, memory, neocortex, .. }: Evidence<'_>) -> Result<Option<Proposal>, Fault> {
+        let ([expert], Some((model, policy))) = (memory, neocortex) else {
+            return Err(Fault::failed(format!("it follows one gain, and the clusterer found {} modes", memory.len())));
+        };
+        if (&expert.gain.gain - &policy.gain).norm() < self.tolerance {
+            return Ok(None);
+        }
+        let step = GradientStep { rule: self.rule, rate: self.rate, incremental: self.incremental };
+        let update =
+            step.apply(&model.plant, cost, &policy.kernel, &policy.gain, &expert.gain.gain).map_err(Fault::diverged)?;
+        let cost =
+            Cost { discount: cost.discount, ..Cost::undiscounted(update.state_weight, cost.input_weight.clone()) };
+        Ok(Some(Proposal { cost, guess: Some(update.gain) }))
+    }
+}

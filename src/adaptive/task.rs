@@ -1,0 +1,43 @@
+//! What a controller is asked to do.
+
+use crate::control::{Cost, Lqr, Plant, QFunction, lqr};
+use crate::linalg::Matrix;
+
+/// A cost, and the dynamics F of the reference if there is one to follow.
+#[derive(Debug, Clone)]
+pub(crate) struct ControlTask {
+    pub cost: Cost,
+    reference: Option<Matrix>,
+    definite: bool,
+}
+
+impl ControlTask {
+    pub fn new(cost: Cost, reference: Option<Matrix>) -> Self {
+        Self { definite: cost.joint_weight().is_positive_definite(), cost, reference }
+    }
+
+    /// The gain that does nothing.
+    pub fn zero_gain(&self) -> Matrix {
+        let states = self.cost.state_weight.rows() + self.reference.as_ref().map_or(0, Matrix::rows);
+        Matrix::zeros(self.cost.input_weight.rows(), states)
+    }
+
+    /// The optimal Q-function on a plant, and the regulator's kernel.
+    pub fn solve(&self, plant: &Plant) -> Option<(QFunction, Matrix)> {
+        let Lqr { kernel, .. } =
+            if self.definite { Lqr::of_definite(plant, &self.cost)? } else { lqr(plant, &self.cost).ok()? };
+        Some((self.with_reference(QFunction::of_model(plant, &self.cost, &kernel), plant)?, kernel))
+    }
+
+    pub fn optimal_gain(&self, plant: &Plant) -> Option<Matrix> {
+        self.solve(plant)?.0.gain().ok()
+    }
+
+    /// Extends a regulator's Q-function to the reference.
+    pub fn with_reference(&self, regulator: QFunction, plant: &Plant) -> Option<QFunction> {
+        match &self.reference {
+            Some(dynamics) => regulator.tracking(plant, &self.cost, dynamics),
+            None => Some(regulator),
+        }
+    }
+}
