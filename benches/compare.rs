@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use limbic::control::{Cost, Plant, lqr};
+use limbic::inverse::{FitOptions, Observation, Structure, fit_cost};
 use limbic::linalg::{LeastSquaresMethod, Matrix, least_squares};
 use limbic::runtime::Executor;
 use serde::Deserialize;
@@ -20,6 +21,7 @@ use serde::Deserialize;
 enum Job {
     Riccati { a: Stored, b: Stored },
     LeastSquares { x: Stored, y: Stored },
+    CostFit { a: Stored, b: Stored, gain: Stored, structure: Structure },
     RoundTrips { trips: u64 },
 }
 
@@ -57,6 +59,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         Job::LeastSquares { x, y } => {
             let (x, y) = (x.load()?, y.load()?);
             serve(|| least_squares(black_box(&x), &y, LeastSquaresMethod::Auto).expect("finite data").coefficients)
+        }
+        Job::CostFit { a, b, gain, structure } => {
+            let observations = [Observation::exact(Plant::discrete(a.load()?, b.load()?), gain.load()?)];
+            let options = FitOptions { structure, ..FitOptions::default() };
+            serve(|| fit_cost(black_box(&observations), &options).expect("the gain stabilises").cost.state_weight)
         }
         Job::RoundTrips { trips } => serve(|| Matrix::from([[rally::play(Executor::Inline, trips) as f64]])),
     }

@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 use criterion::{BenchmarkId, Criterion};
 use limbic::clustering::{ModeArt, ModeArtSettings};
 use limbic::control::{Cost, Domain, Plant, lqr};
-use limbic::linalg::{Vector, set_blas_threads};
+use limbic::inverse::{FitOptions, Observation, Structure, fit_cost};
+use limbic::linalg::{Matrix, Vector, set_blas_threads};
 use limbic::runtime::Executor;
 use problems::{gaussian, plant};
 
@@ -21,6 +22,24 @@ fn riccati(criterion: &mut Criterion) {
             let (plant, cost) = (Plant { domain, ..plant(0, n, m, 1.1) }, Cost::identity(n, m));
             let cost = Cost { discount: if domain == Domain::Continuous { 0.2 } else { 1.0 }, ..cost };
             group.bench_function(BenchmarkId::new(name, n), |bencher| bencher.iter(|| lqr(&plant, &cost).unwrap()));
+        }
+    }
+}
+
+/// The cost behind a gain that is about 1% off any optimal one.
+fn cost_fit(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("cost-fit");
+    for (n, m) in [(4, 2), (10, 3), (30, 8)] {
+        let plant = plant(0, n, m, 1.1);
+        let state_weight = Matrix::from_diagonal(&Vector::from_fn(n, |i| 0.5 + (i % 4) as f64));
+        let optimal = lqr(&plant, &Cost { state_weight, ..Cost::identity(n, m) }).unwrap().gain;
+        let error = gaussian(5, m, n);
+        let gain = &optimal + &error * (0.01 * optimal.norm() / error.norm());
+        let observations = [Observation::exact(plant, gain)];
+        for (name, structure) in [("diagonal", Structure::Diagonal), ("full", Structure::Full)] {
+            let options = FitOptions { structure, ..FitOptions::default() };
+            let fit = || fit_cost(&observations, &options).unwrap();
+            group.bench_function(BenchmarkId::new(name, n), |bencher| bencher.iter(fit));
         }
     }
 }
@@ -68,7 +87,7 @@ fn main() {
     }
     let brief = Criterion::default().warm_up_time(Duration::from_millis(200)).measurement_time(Duration::from_secs(1));
     let mut criterion = brief.sample_size(20).configure_from_args();
-    for bench in [least_squares::bench, riccati, art_step, round_trip] {
+    for bench in [least_squares::bench, riccati, cost_fit, art_step, round_trip] {
         bench(&mut criterion);
     }
     criterion.final_summary();

@@ -11,12 +11,14 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import inference
 import kernels
 from timing import Row
 
 SECTIONS = {
     "riccati": kernels.riccati,
     "least-squares": kernels.least_squares,
+    "cost-fit": inference.cost_fit,
     "messages": kernels.messages,
 }
 
