@@ -1,5 +1,6 @@
 //! Model files and cost files.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use serde_json::Value;
@@ -83,15 +84,16 @@ impl Weights {
         }
     }
 
-    fn from_document(document: &Document, n: usize, m: usize) -> Result<Self, InputError> {
+    fn read(source: &Source, n: usize, m: usize) -> Result<Self, InputError> {
+        let document = source.document;
         let discount: Option<f64> = document.get("discount")?;
         if let Some(discount) = discount.filter(|&discount| discount <= 0.0 || discount > 1.0) {
             return Err(document.error_at("discount", format!("expected a number in (0, 1], found {discount}")));
         }
         Ok(Self {
-            state_weight: optional_matrix(document, "state_weight", Shape::Weight(n))?,
-            input_weight: optional_matrix(document, "input_weight", Shape::Weight(m))?,
-            cross_weight: optional_matrix(document, "cross_weight", Shape::Exact(n, m))?,
+            state_weight: source.matrix("state_weight", Shape::Weight(n))?,
+            input_weight: source.matrix("input_weight", Shape::Weight(m))?,
+            cross_weight: source.matrix("cross_weight", Shape::Exact(n, m))?,
             discount,
         })
     }
@@ -128,11 +130,16 @@ impl Model {
 
     /// The model in a document that someone typed, or that a command printed.
     pub fn from_document(document: &Document) -> Result<Self, InputError> {
+        Self::from_parts(document, &[])
+    }
+
+    /// The model in a document, with `matrices` under their keys in place of its own. Matrices that are already in
+    /// memory come in many times faster this way than through a document's tree.
+    pub fn from_parts(document: &Document, matrices: &[(String, MatrixSpec)]) -> Result<Self, InputError> {
         check_keys(document)?;
-        let inlined =
-            |key| document.get::<MatrixSpec>(key)?.inlined(document.folder()).map_err(|e| document.error_at(key, e));
-        let (a, b) = (inlined("a")?, inlined("b")?);
-        let shape = match (&a, &b) {
+        let source = Source { document, matrices };
+        let (a, b) = (source.required("a")?, source.required("b")?);
+        let shape = match (&*a, &*b) {
             (MatrixSpec::Scalar(_), MatrixSpec::Rows(b)) => Shape::Exact(b.rows(), b.rows()),
             (MatrixSpec::Scalar(_), MatrixSpec::List(b)) => Shape::Exact(b.len(), b.len()),
             _ => Shape::Square,
@@ -149,8 +156,8 @@ impl Model {
             name: document.get("name")?,
             plant: Plant { a, b, domain: document.get::<Option<Domain>>("time")?.unwrap_or_default() },
             dt: step(document)?,
-            gain: optional_matrix(document, "gain", Shape::Exact(m, n))?,
-            weights: Weights::from_document(document, n, m)?,
+            gain: source.matrix("gain", Shape::Exact(m, n))?,
+            weights: Weights::read(&source, n, m)?,
             states: names(document, "states", n)?,
             inputs: names(document, "inputs", m)?,
             warnings: Vec::new(),
@@ -203,7 +210,7 @@ impl CostFile {
 
     /// The weights for a plant of this size.
     pub fn weights(&self, states: usize, inputs: usize) -> Result<Weights, InputError> {
-        Weights::from_document(&self.document, states, inputs)
+        Weights::read(&Source { document: &self.document, matrices: &[] }, states, inputs)
     }
 
     /// Refuses a plant whose time domain or step is not the one that the file records: the same weights would mean
@@ -256,8 +263,32 @@ fn check_keys(document: &Document) -> Result<(), InputError> {
     }
 }
 
-fn optional_matrix(document: &Document, key: &str, shape: Shape) -> Result<Option<Matrix>, InputError> {
-    document.get::<Option<MatrixSpec>>(key)?.map(|spec| document.matrix(key, &spec, shape)).transpose()
+/// Where a model's matrices come from.
+struct Source<'a> {
+    document: &'a Document,
+    matrices: &'a [(String, MatrixSpec)],
+}
+
+impl Source<'_> {
+    fn spec(&self, key: &str) -> Result<Option<Cow<'_, MatrixSpec>>, InputError> {
+        let spec = match self.matrices.iter().find(|(name, _)| name == key) {
+            Some((_, spec)) => Some(Cow::Borrowed(spec)),
+            None => self.document.get::<Option<MatrixSpec>>(key)?.map(Cow::Owned),
+        };
+        let Some(path @ MatrixSpec::Path(_)) = spec.as_deref() else { return Ok(spec) };
+        let inlined = path.inlined(self.document.folder()).map_err(|error| self.document.error_at(key, error))?;
+        Ok(Some(Cow::Owned(inlined)))
+    }
+
+    fn required(&self, key: &str) -> Result<Cow<'_, MatrixSpec>, InputError> {
+        self.spec(key)?.ok_or_else(|| {
+            self.document.error_at(key, "a model needs the matrices `a` and `b`, but this one is missing")
+        })
+    }
+
+    fn matrix(&self, key: &str, shape: Shape) -> Result<Option<Matrix>, InputError> {
+        self.spec(key)?.map(|spec| self.document.matrix(key, &spec, shape)).transpose()
+    }
 }
 
 fn step(document: &Document) -> Result<Option<f64>, InputError> {

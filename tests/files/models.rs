@@ -74,6 +74,10 @@ fn a_matrix_may_be_a_file_beside_the_model() {
         let plant = Model::read(write(&folder, "m.toml", format!("a = '{name}'\nb = 'b.csv'"))).unwrap().plant;
         assert_eq!((plant.a, plant.b), (A.into(), Matrix::column(&[0.0, 1.0])));
     }
+    for damaged in ["about 1,0.1\n0,0.9", ",0.1\n0,0.9"] {
+        write(&folder, "a.txt", damaged);
+        assert_refused(Model::read(folder.path().join("m.toml")), &["a.txt, line 1"]);
+    }
 }
 
 /// The fixtures were written by SciPy's `savemat` and by NumPy.

@@ -39,6 +39,7 @@ fn titles_units_and_other_spellings_of_the_names() {
         "time,angle,speed,torque\ns,rad,rad/s,N m\n",
         ",state,,input\ntime,angle,speed,torque\n[s],[-],[1/s],[Nm]\n",
         "# made by savetxt\n# time,angle,speed,torque\n",
+        "time,angle,speed,torque\n-,-,-,-\n",
         "TIME, Angle ,SPEED,Torque\n",
         "Time (s),angle [rad],speed (rad/s),torque (N·m)\n",
     ] {

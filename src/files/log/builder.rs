@@ -103,6 +103,7 @@ impl Builder {
             })
             .collect();
         let (mut last_time, mut last_label) = (f64::NAN, f64::NAN);
+        let mut has_value = vec![false; plan.wanted.len()];
         table.for_each(&plan.wanted, |cells| {
             let row = scan.complete.len();
             if self.rows + row == MAX_ROWS {
@@ -135,11 +136,17 @@ impl Builder {
                 Some(trial) if !starts_trial => trial.end += 1,
                 _ => scan.trials.push(row..row + 1),
             }
+            if !complete {
+                has_value.iter_mut().zip(cells).for_each(|(seen, cell)| *seen |= cell.is_finite());
+            }
             scan.complete.push(complete);
             Ok(())
         })?;
         if !scan.complete.contains(&true) {
-            let problem = "found no row with a number in every column that is needed";
+            let problem = match has_value.iter().position(|seen| !seen) {
+                Some(empty) => format!("the column `{}` has no values", table.names()[plan.wanted[empty].0]),
+                None => "no row has a value in every column that is needed; resample them to common times".into(),
+            };
             return Err(InputError::new(table.origin(), problem));
         }
         Ok(scan)

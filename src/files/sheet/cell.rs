@@ -101,8 +101,13 @@ pub(super) struct Stamp {
 impl Stamp {
     pub fn parse(text: &str) -> Option<Self> {
         const ZONED: [&str; 2] = ["%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f %#z"];
-        const DATED: [&str; 4] =
-            ["%Y/%m/%d %H:%M:%S%.f", "%d.%m.%Y %H:%M:%S%.f", "%d-%b-%Y %H:%M:%S%.f", "%Y-%m-%d %H:%M"];
+        const DATED: [&str; 5] = [
+            "%Y/%m/%d %H:%M:%S%.f",
+            "%d.%m.%Y %H:%M:%S%.f",
+            "%d-%b-%Y %H:%M:%S%.f",
+            "%d %b %Y %H:%M:%S%.f",
+            "%Y-%m-%d %H:%M",
+        ];
         if !text.contains(':') {
             return None;
         }

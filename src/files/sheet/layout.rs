@@ -40,7 +40,7 @@ impl Separator {
     }
 }
 
-fn is_value(cell: &str) -> bool {
+pub(super) fn is_value(cell: &str) -> bool {
     lenient_number(cell).is_some() || Stamp::parse(cell).is_some()
 }
 
@@ -78,7 +78,8 @@ impl Layout {
     /// Whether a row is data, and not a title, names or units.
     pub fn is_data(&self, row: &[String]) -> bool {
         let (values, texts) = tally(self.value_columns.iter().filter_map(|&column| row.get(column)));
-        texts == 0 || values > texts
+        // A dash is a missing value among values, and else the unit of a pure number.
+        values >= texts && (values > 0 || !row.iter().any(|cell| cell == "-"))
     }
 
     /// The position and the names of the row that `fitness` likes best, or else that has the most different names.

@@ -10,7 +10,7 @@ use csv::ByteRecord;
 
 pub(crate) use self::cell::escape_cell;
 use self::cell::{Numbers, Stamp, clean};
-use self::layout::{Layout, Separator};
+use self::layout::{Layout, Separator, is_value};
 use super::table::{Role, Rows};
 use super::{InputError, Problem, open_text};
 use crate::control::MAX_STATES;
@@ -79,11 +79,14 @@ impl Sheet {
     /// Reads a file that is one matrix, with or without names above it and labels beside it.
     pub fn matrix(path: &Path) -> Result<Matrix, InputError> {
         let (mut sheet, layout) = Self::start(path).map_err(|problem| InputError::new(path.display(), problem))?;
-        // pandas writes its index under an empty name.
-        let labels = usize::from(layout.rows[0].len() > 1 && layout.rows[0][0].is_empty());
-        let above = layout.rows.iter().take_while(|row| !layout.is_data(row)).count().max(labels);
+        // pandas writes its index under an empty name, and numbers the columns that have no name.
+        let is_name = |(position, cell): (usize, &String)| !is_value(cell) || *cell == position.to_string();
+        let (corner, names) = layout.rows[0].split_first().expect("a row holds something");
+        let labels = usize::from(corner.is_empty() && names.iter().enumerate().all(is_name));
+        let is_text = |cell: &String| !is_value(cell) && !cell.starts_with(char::is_numeric);
+        let above = layout.rows.iter().take_while(|row| row.iter().all(is_text)).count().max(labels);
         (0..above).try_for_each(|_| sheet.advance().map(drop))?;
-        let (mut entries, mut rows, cols) = (Vec::new(), 0, layout.value_width() - labels);
+        let (mut entries, mut rows, cols) = (Vec::new(), 0, layout.value_width().saturating_sub(labels));
         while sheet.advance()? {
             rows += 1;
             if rows.max(cols) > MAX_STATES {
