@@ -40,9 +40,7 @@ pub(super) enum Word {
     Text(String),
     /// The files that the command read.
     Inputs,
-    /// The folder that the result was saved in.
-    Folder,
-    /// A file in that folder.
+    /// A file in the folder that the result was saved in.
     Saved(&'static str),
 }
 

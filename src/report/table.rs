@@ -88,6 +88,8 @@ pub(super) struct Table {
     /// Whether it is left out of the terminal's summary.
     pub is_detail: bool,
     is_matrix: bool,
+    /// How many leading columns name a row.
+    keys: usize,
     file: Option<&'static str>,
 }
 
@@ -97,6 +99,7 @@ pub(super) struct Excerpt {
     pub title: String,
     pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,
+    pub keys: usize,
     /// Per column, whether it holds numbers.
     pub numeric: Vec<bool>,
     /// How much of the table this is, unless it is all.
@@ -110,7 +113,7 @@ impl Table {
         rows: impl IntoIterator<Item = Vec<Cell>>,
     ) -> Self {
         let (header, rows) = (header.into_iter().map(Into::into).collect(), rows.into_iter().collect());
-        Self { title: title.into(), header, rows, is_detail: false, is_matrix: false, file: None }
+        Self { title: title.into(), header, rows, is_detail: false, is_matrix: false, keys: 1, file: None }
     }
 
     /// A matrix with the names of its rows and columns.
@@ -124,6 +127,10 @@ impl Table {
 
     pub fn saved_as(self, file: &'static str) -> Self {
         Self { file: Some(file), ..self }
+    }
+
+    pub fn keyed_by(self, keys: usize) -> Self {
+        Self { keys, ..self }
     }
 
     pub fn detail(self) -> Self {
@@ -156,6 +163,7 @@ impl Table {
             title: printable(&self.title),
             header: self.header[..columns].iter().map(|name| printable(name)).collect(),
             rows: shown.iter().map(|row| row[..columns].iter().map(text).collect()).collect(),
+            keys: self.keys,
             numeric: (0..columns).map(|j| shown.iter().any(|row| !matches!(row[j], Cell::Text(_)))).collect(),
             note: (!is_whole).then(|| format!("The first {part}; --json and --out give all.")),
         }

@@ -8,6 +8,7 @@ use super::table::Excerpt;
 use super::text::{printable, quoted, width};
 
 const LINE: usize = 100;
+const TABLE_LINE: usize = 132;
 const TABLE_ROWS: usize = 40;
 const MATRIX_SIDE: usize = 12;
 
@@ -45,7 +46,6 @@ fn suggestion(next: &Next, folder: Option<&Path>, inputs: &[&Path]) -> String {
         Word::Text(text) => quoted(text),
         Word::Inputs if inputs.is_empty() => "FILE".to_owned(),
         Word::Inputs => inputs.iter().map(|input| path(input)).collect::<Vec<_>>().join(" "),
-        Word::Folder => path(folder),
         Word::Saved(file) => path(&folder.join(file)),
     });
     format!("Next, {}:\n  limbic {}\n", next.purpose, words.collect::<Vec<_>>().join(" "))
@@ -71,14 +71,17 @@ fn wrapped(lead: &str, text: &str) -> String {
     lines + "\n"
 }
 
-/// A table in columns. Those that do not fit on a line follow below, beside the first column again.
+/// A table in columns. Those that do not fit on a line follow below, beside the rows' names again.
 fn aligned(table: &Excerpt) -> String {
     let columns: Vec<Vec<String>> = (0..table.header.len()).map(|j| column(table, j)).collect();
-    let mut bands = vec![columns[0].clone()];
-    for column in &columns[1..] {
+    let (keys, others) = columns.split_at(table.keys);
+    let margin: Vec<String> =
+        (0..=table.rows.len()).map(|i| keys.iter().map(|key| key[i].as_str()).collect()).collect();
+    let mut bands = vec![margin.clone()];
+    for column in others {
         let used = width(&bands[bands.len() - 1][0]);
-        if used > width(&columns[0][0]) && used + width(&column[0]) > LINE + 20 {
-            bands.push(columns[0].clone());
+        if used > width(&margin[0]) && used + width(&column[0]) > TABLE_LINE {
+            bands.push(margin.clone());
         }
         let band = bands.last_mut().expect("there is a first band");
         band.iter_mut().zip(column).for_each(|(line, cell)| *line += cell);

@@ -55,6 +55,8 @@ enum AxisKind {
     Count,
     /// Values that are not positive are drawn at its lower end.
     Log,
+    /// Linear up to this power of ten on both sides of zero, and logarithmic beyond.
+    SignedLog(f64),
     /// Name i stands at the value i, counted from the left or the top.
     Names(Vec<String>),
 }
@@ -77,6 +79,18 @@ impl Axis {
         let sizes = values.into_iter().filter(|value| value.is_finite() && *value != 0.0);
         let (low, high) = sizes.fold((f64::INFINITY, 0.0), |(low, high), value| (value.min(low), value.max(high)));
         if low > 0.0 && high > 100.0 * low { Self::log(label) } else { Self::linear(label) }
+    }
+
+    /// Linear, unless the largest of the values would press the typical one against zero.
+    pub fn signed(label: impl Into<String>, values: impl IntoIterator<Item = f64>) -> Self {
+        let mut sizes: Vec<f64> = values.into_iter().map(f64::abs).filter(|size| size.is_normal()).collect();
+        sizes.sort_by(f64::total_cmp);
+        match sizes.last().map(|&largest| (sizes[sizes.len() / 4].max(1e-100 * largest), largest)) {
+            Some((typical, largest)) if largest > 100.0 * typical => {
+                Self { label: label.into(), kind: AxisKind::SignedLog(10.0_f64.powf(typical.log10().floor())) }
+            }
+            _ => Self::linear(label),
+        }
     }
 
     pub fn names(label: impl Into<String>, names: Vec<String>) -> Self {

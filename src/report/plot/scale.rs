@@ -1,5 +1,7 @@
 //! From values to positions along an axis, and its ticks. Any values will do: none, all equal, or near overflow.
 
+use std::f64::consts::LN_10;
+
 use super::{Axis, AxisKind};
 use crate::report::text::significant;
 
@@ -66,6 +68,10 @@ impl<'a> Scale<'a> {
             AxisKind::Log => {
                 multiples.map(|power| 10.0_f64.powf(power)).filter(|value| value.is_normal()).map(labelled).collect()
             }
+            AxisKind::SignedLog(unit) => multiples
+                .map(|power| if power == 0.0 { 0.0 } else { (unit * 10.0_f64.powf(power.abs())).copysign(power) })
+                .map(labelled)
+                .collect(),
             AxisKind::Linear | AxisKind::Count => multiples.map(labelled).collect(),
         }
     }
@@ -74,6 +80,7 @@ impl<'a> Scale<'a> {
 fn coordinate(kind: &AxisKind, value: f64) -> f64 {
     match kind {
         AxisKind::Log => value.clamp(1.0 / LARGEST, LARGEST).log10(),
+        AxisKind::SignedLog(unit) => (value.clamp(-LARGEST, LARGEST) / (2.0 * unit)).asinh() / LN_10,
         _ => value.clamp(-LARGEST, LARGEST),
     }
 }

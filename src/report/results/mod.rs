@@ -3,5 +3,9 @@
 mod closed_loop;
 mod lqr;
 mod names;
+mod run;
+mod run_plots;
 mod segment;
 mod series;
+mod study;
+mod study_plots;
