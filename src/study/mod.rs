@@ -30,6 +30,7 @@ pub use batch::StudyOptions;
 pub use design::Study;
 pub use merge::merge;
 pub use rows::Trials;
+pub(crate) use rows::setting_text;
 pub use shard::Shard;
 pub use statistics::{Estimate, Rate};
 pub use summary::{Comparison, GroupSummary, MetricSummary, StudyResult, WorstTrial};

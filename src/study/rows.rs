@@ -20,14 +20,18 @@ pub struct Trials {
 }
 
 /// A value as it stands in a cell: text bare, anything else as JSON.
-pub(super) fn cell(value: &Value) -> String {
+pub(crate) fn setting_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-/// One line. No cell holds a line break, so a row is whole exactly when it ends in one.
+/// Text that no spreadsheet runs. It holds no line break, so a row is whole exactly when it ends in one.
+fn text_cell(text: &str) -> String {
+    escape_cell(&text.replace(['\n', '\r'], " ")).into_owned()
+}
+
 fn line(cells: impl IntoIterator<Item = String>) -> Vec<u8> {
     let mut writer = csv::WriterBuilder::new().buffer_capacity(256).from_writer(Vec::new());
-    let cells = cells.into_iter().map(|cell| escape_cell(&cell.replace(['\n', '\r'], " ")).into_owned());
+    
     writer.write_record(cells).expect("memory takes any write");
     writer.into_inner().expect("memory takes any write")
 }
@@ -41,8 +45,7 @@ impl Design {
             .chain(varied)
             .chain(["status"])
             .chain(metrics)
-            .chain(["cause"])
-            .map(str::to_owned)
+            .chain(["cause"]).map(text_cell)
     }
 
     pub fn header(&self) -> Vec<u8> {
@@ -62,13 +65,13 @@ impl Design {
             .values
             .iter()
             .chain(drawn.iter().map(|drawn| &drawn.value))
-            .map(cell);
+            .map(|value| text_cell(&setting_text(value)));
         // Debug is the shortest text that reads back to the same bits, with an exponent where that is shorter.
         let metrics = (0..self.metrics.len()).map(|index| {
             metric(index).map_or(String::new(), |value| format!("{value:?}").trim_end_matches(".0").to_owned())
         });
         let numbers = [trial.to_string(), (trial / groups).to_string()];
-        line(numbers.into_iter().chain(varied).chain([status.name().to_owned()]).chain(metrics).chain([cause]))
+        line(numbers.into_iter().chain(varied).chain([status.name().to_owned()]).chain(metrics).chain([text_cell(&cause)]))
     }
 
     /// Reads whole rows, and checks that they are this shard's, in order.
@@ -83,7 +86,7 @@ impl Design {
             }
             let mut read = || match index.checked_sub(1) {
                 None => {
-                    record.iter().zip(&columns).all(|(cell, name)| cell == escape_cell(name).as_bytes()).then_some(())
+                    record.iter().zip(&columns).all(|(cell, name)| cell == name.as_bytes()).then_some(())
                 }
                 Some(row) => {
                     (record[0] == *shard.trial(row, self.groups.len() as u64).to_string().as_bytes()).then_some(())?;

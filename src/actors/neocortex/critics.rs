@@ -2,7 +2,8 @@
 
 use super::Critic;
 use crate::actors::{Policy, Proposal};
-use crate::control::{Lqr, Plant, lqr};
+use crate::control::{Cost, Lqr, Lyapunov, Plant, QFunction, lqr};
+use crate::linalg::Matrix;
 use crate::estimation::{Estimator, ModelEstimate, QSolution, Reduction, Samples, estimate_model};
 use crate::runtime::Fault;
 
@@ -29,9 +30,19 @@ impl Critic for RiccatiCritic {
 
     fn evaluate(&mut self, proposal: &Proposal) -> Result<Policy, Fault> {
         let plant = self.plant.as_ref().expect("the samples were reviewed first");
+        if let Some(policy) = proposal.guess.as_ref().and_then(|guess| confirm(plant, &proposal.cost, guess)) {
+            return Ok(policy);
+        }
         let Lqr { kernel, gain, .. } = lqr(plant, &proposal.cost).map_err(no_policy)?;
         Ok(Policy { kernel, gain })
     }
+}
+
+/// A stabilising gain that one step of policy iteration leaves where it is, is the optimum.
+fn confirm(plant: &Plant, cost: &Cost, guess: &Matrix) -> Option<Policy> {
+    let kernel = Lyapunov::new(&plant.discounted(cost.discount).closed_loop(guess), plant.domain)?.solve(&cost.under(guess));
+    let gain = QFunction::of_model(plant, cost, &kernel).gain().ok()?;
+    (guess.relative_error(&gain) <= 1e-8).then_some(Policy { kernel, gain })
 }
 
 /// Runs policy iteration on the reduced samples. The model serves only to see that the loop has gone unstable.

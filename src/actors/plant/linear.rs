@@ -119,8 +119,11 @@ impl Settings {
             return Ok((random.draw(context)?, None));
         }
         let own = ModeSettings { a: self.a.clone(), b: self.b.clone(), model: self.model.clone(), input_scale: None };
+        // A `b` that the modes share takes its number of rows from the first one's `a`.
+        let first_a = self.modes.first().and_then(|mode| mode.a.as_ref()).map(|spec| context.matrix("modes.0.a", spec, Shape::Square));
         let mut dt = None;
-        let base = own.matrices("", &(None, None), &mut dt, context)?;
+        let mut base = own.matrices("", &(first_a.transpose()?, None), &mut dt, context)?;
+        base.0 = base.0.filter(|_| own.a.is_some() || own.model.is_some());
         let complete = |prefix: &str, matrices| match matrices {
             (Some(a), Some(b)) => Ok(Plant::discrete(a, b)),
             (a, _) => Err(context.error(

@@ -1,0 +1,5 @@
+//! The `limbic` command.
+
+fn main() -> std::process::ExitCode {
+    limbic::cli::main(limbic::actors::Registry::default())
+}
