@@ -28,24 +28,30 @@ impl LinearFit {
         Some(Self { theta: solution.t(), noise: scatter.symmetrised() * freedom.recip() })
     }
 
-    /// Fits samples together with imagined ones. Sensor noise biases least squares, and shows as residuals that
-    /// correlate with the instruments; only then are those used, because they cost precision.
+    /// Fits samples together with imagined ones. Sensor noise biases least squares, and shows as a correlation
+    /// between successive residuals; only then are the instruments used, because they cost precision.
     pub fn of(shape: Shape, samples: &Gram, imagined: Option<&Gram>) -> Option<Self> {
         let with_imagined =
             |gram: &Gram| Self::least_squares(shape, &imagined.map_or_else(|| gram.clone(), |prior| prior.plus(gram)));
         let plain = with_imagined(samples)?;
-        if samples.count < INSTRUMENTS_FROM {
+        if samples.count < INSTRUMENTS_FROM || !plain.residuals_correlate(shape, samples) {
             return Some(plain);
         }
         let (d, size) = (shape.d, samples.size());
         let cross = samples.block(d..size, 0..d);
         let projected = cross.t_mul(&samples.ridged(d..size).solve(&cross).ok()?);
-        let to_residual = (-plain.theta.t()).above(&Matrix::identity(shape.n));
-        let statistic = plain.noise.solve(&projected.congruence(&to_residual)).map_or(0.0, |ratio| ratio.trace());
-        let freedom = (shape.n * shape.p) as f64;
-        if statistic < freedom + 4.0 * (2.0 * freedom).sqrt() {
-            return Some(plain);
-        }
         Some(Self { noise: plain.noise, ..with_imagined(&Gram::from_matrix(&projected, samples.count))? })
+    }
+
+    /// A χ² test of the residual x' − Θz against the one before it, x − Θ·(the previous z).
+    fn residuals_correlate(&self, Shape { n, p, d }: Shape, samples: &Gram) -> bool {
+        // Where [the previous z; x] stand in a sample.
+        let earlier = |i: usize| if i < p { d + i } else { i - p };
+        let to_residual = (-self.theta.t()).above(&Matrix::identity(n));
+        let cross = Matrix::from_fn(d, d, |i, j| samples.at(earlier(i), j)).congruence(&to_residual);
+        let scatter = Matrix::from_fn(d, d, |i, j| samples.at(earlier(i), earlier(j))).congruence(&to_residual);
+        let statistic = scatter.solve(&cross).and_then(|slope| self.noise.solve(&cross.t_mul(&slope)));
+        let freedom = (n * n) as f64;
+        statistic.is_ok_and(|statistic| statistic.trace() > freedom + 4.0 * (2.0 * freedom).sqrt())
     }
 }

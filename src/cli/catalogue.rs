@@ -36,12 +36,19 @@ pub(super) enum CatalogueCommand {
 impl CatalogueCommand {
     pub fn execute(self, registry: &Registry) -> Result<(), TaskError> {
         print(&match self {
-            Self::Kinds { json: true } => format!("{:#}\n", json!({ "kinds": registry.kinds().collect::<Vec<_>>(), "warnings": [] })),
+            Self::Kinds { json: true } => {
+                format!("{:#}\n", json!({ "kinds": registry.kinds().collect::<Vec<_>>(), "warnings": [] }))
+            }
             Self::Kinds { json: false } => kinds(registry),
             Self::Show { name: None } => listing(),
             Self::Show { name: Some(name) } => match SCENARIOS.find(&name).or(STUDIES.find(&name)) {
                 Some((_, text)) => text.to_owned(),
-                None => return Err(TaskError::bad_input(InputError::new("show", format!("nothing is called `{name}`\n\n{}", listing())))),
+                None => {
+                    return Err(TaskError::bad_input(InputError::new(
+                        "show",
+                        format!("nothing is called `{name}`\n\n{}", listing()),
+                    )));
+                }
             },
             Self::Completions { shell } => {
                 let mut script = Vec::new();
@@ -54,7 +61,9 @@ impl CatalogueCommand {
 
 fn listing() -> String {
     let mut text = String::new();
-    for (heading, shipped) in [("Scenarios, for `limbic run`", SCENARIOS), ("\nStudies, for `limbic montecarlo`", STUDIES)] {
+    for (heading, shipped) in
+        [("Scenarios, for `limbic run`", SCENARIOS), ("\nStudies, for `limbic montecarlo`", STUDIES)]
+    {
         let _ = writeln!(text, "{heading}");
         for (name, _) in shipped.files {
             let description = shipped.open(name, None).and_then(|document| document.get::<String>("description"));
@@ -66,11 +75,14 @@ fn listing() -> String {
 
 fn kinds(registry: &Registry) -> String {
     let settings = |settings: &Map<String, Value>| {
-        let setting = |(key, value): (&String, &Value)| if value.is_null() { key.clone() } else { format!("{key} = {value}") };
+        let setting =
+            |(key, value): (&String, &Value)| if value.is_null() { key.clone() } else { format!("{key} = {value}") };
         let items: Vec<_> = settings.iter().map(setting).collect();
         items.chunks(4).map(|line| format!("{:19}{}\n", "", line.join(", "))).collect::<String>()
     };
-    let mut text = "Each role's first kind is its default. A setting without a value is optional or has no fixed default.\n".to_owned();
+    let mut text =
+        "Each role's first kind is its default. A setting without a value is optional or has no fixed default.\n"
+            .to_owned();
     let mut roles = Vec::new();
     for first in registry.kinds() {
         if roles.contains(&first.role) {

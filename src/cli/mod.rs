@@ -67,7 +67,8 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>, registry: R
     let Err(error) = result else { return 0 };
     let _ = writeln!(std::io::stderr(), "error: {error}");
     if arguments.iter().any(|argument| argument == "--json") {
-        let _ = crate::report::print(&format!("{:#}\n", serde_json::json!({ "error": error.to_string(), "warnings": [] })));
+        let _ =
+            crate::report::print(&format!("{:#}\n", serde_json::json!({ "error": error.to_string(), "warnings": [] })));
     }
     error.exit_status()
 }

@@ -58,13 +58,15 @@ pub(super) enum SimulationCommand {
         trace: TraceArgs,
     },
     /// Run a study: a scenario over seeds, grids and random draws
-    #[command(after_help = "With --out, trials stream to DIR/trials.csv. The same command resumes an interrupted study, and a larger
+    #[command(
+        after_help = "With --out, trials stream to DIR/trials.csv. The same command resumes an interrupted study, and a larger
 --trials extends it. Without --out, nothing is kept.
 
 Examples:
   limbic montecarlo robustness
   limbic montecarlo ablation --trials 500 --out results/ablation
-  limbic montecarlo my-study.toml --shard 2/8 --out results/shard-2")]
+  limbic montecarlo my-study.toml --shard 2/8 --out results/shard-2"
+    )]
     Montecarlo {
         /// A TOML file, or a built-in study (`limbic show` lists them); a scenario is a study of one group
         study: String,
@@ -116,19 +118,27 @@ Examples:
 impl ScenarioArgs {
     fn resolve(self, registry: Registry, trials: Option<u64>) -> (Loader, Vec<Override>) {
         let flags = [("seed", self.seed), ("trials", trials)].into_iter();
-        let flags = flags.filter_map(|(key, value)| Some(Override { key: key.to_owned(), value: value?.into(), origin: format!("--{key}") }));
+        let flags = flags.filter_map(|(key, value)| {
+            Some(Override { key: key.to_owned(), value: value?.into(), origin: format!("--{key}") })
+        });
         (Loader { registry, allow_process: self.allow_process }, self.set.into_iter().chain(flags).collect())
     }
 }
 
 impl SimulationCommand {
     pub fn execute(self, registry: Registry) -> Result<(), TaskError> {
-        let run_options = |executor, output: &OutputArgs| RunOptions { executor, record: output.out.is_some(), cancel: cancel_on_signal(), ..RunOptions::default() };
+        let run_options = |executor, output: &OutputArgs| RunOptions {
+            executor,
+            record: output.out.is_some(),
+            cancel: cancel_on_signal(),
+            ..RunOptions::default()
+        };
         match self {
             Self::Run { scenario, executor, settings, output, trace } => {
                 trace.install(None);
                 let (loader, overrides) = settings.resolve(registry, None);
-                let executor = if matches!(executor, ExecutorName::Inline) { Executor::Inline } else { Executor::Tokio };
+                let executor =
+                    if matches!(executor, ExecutorName::Inline) { Executor::Inline } else { Executor::Tokio };
                 let result = simulate::run(&loader, &scenario, &overrides, &run_options(executor, &output))?;
                 emit(&result, output.json, output.out.as_deref(), &[Path::new(&scenario)])
             }
@@ -148,7 +158,8 @@ impl SimulationCommand {
             Self::Replay { study, trial, settings, output, trace } => {
                 trace.install(Some("debug"));
                 let (loader, overrides) = settings.resolve(registry, None);
-                let result = simulate::replay(&loader, &study, &overrides, trial, &run_options(Executor::Inline, &output))?;
+                let result =
+                    simulate::replay(&loader, &study, &overrides, trial, &run_options(Executor::Inline, &output))?;
                 emit(&result, output.json, output.out.as_deref(), &[Path::new(&study)])
             }
         }
@@ -157,7 +168,8 @@ impl SimulationCommand {
 
 /// Drawn on a terminal's stderr, unless traces go there.
 fn progress_bar(hidden: bool) -> impl FnMut(u64, u64) {
-    let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} trials, {eta} left").expect("the template is valid");
+    let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} trials, {eta} left")
+        .expect("the template is valid");
     let bar = if hidden { ProgressBar::hidden() } else { ProgressBar::no_length().with_style(style) };
     move |finished, total| {
         let is_first = bar.length().is_none();
@@ -176,11 +188,15 @@ fn cancel_on_signal() -> Cancel {
     let cancel = Cancel::default();
     let watch = || -> std::io::Result<_> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-        let (mut interrupt, mut terminate) = runtime.block_on(async { Ok::<_, std::io::Error>((signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)) })?;
+        let (mut interrupt, mut terminate) = runtime.block_on(async {
+            Ok::<_, std::io::Error>((signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?))
+        })?;
         let cancel = cancel.clone();
         std::thread::Builder::new().spawn(move || {
             for _ in 0..2 {
-                runtime.block_on(async { tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} } });
+                runtime.block_on(async {
+                    tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+                });
                 cancel.cancel();
             }
             std::process::exit(TaskError::Interrupted.exit_status().into())

@@ -36,7 +36,8 @@ fn directive(item: &str) -> Result<String, String> {
     }
     let (role, level) = item.split_once('=').unwrap_or((item, "debug"));
     if !ROLES.contains(&role) {
-        return Err(Problem::Unknown { what: "actor", name: role.to_owned(), known: ROLES.map(str::to_owned).into() }.to_string());
+        return Err(Problem::Unknown { what: "actor", name: role.to_owned(), known: ROLES.map(str::to_owned).into() }
+            .to_string());
     }
     level.parse::<LevelFilter>().map_err(|error| error.to_string())?;
     Ok(format!("limbic::{role}={level}"))
@@ -47,7 +48,10 @@ impl TraceArgs {
     /// Returns whether it did.
     pub fn install(&self, default: Option<&str>) -> bool {
         let environment = std::env::var(EnvFilter::DEFAULT_ENV).unwrap_or_default();
-        let from_environment = environment.split(',').filter(|item| !item.is_empty()).map(|item| directive(item).unwrap_or(item.to_owned()));
+        let from_environment = environment
+            .split(',')
+            .filter(|item| !item.is_empty())
+            .map(|item| directive(item).unwrap_or(item.to_owned()));
         let mut directives: Vec<_> = from_environment.chain(self.trace.iter().cloned()).collect();
         directives.extend(default.filter(|_| directives.is_empty()).map(str::to_owned));
         if directives.iter().all(|directive| directive == "off") {
@@ -55,7 +59,11 @@ impl TraceArgs {
         }
         // The runtime's span gives every event its actor, step and trial, so it is on under any filter.
         let filter = EnvFilter::new(format!("limbic::runtime=warn,{}", directives.join(",")));
-        let subscriber = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).without_time().with_target(false);
+        let subscriber = tracing_subscriber::fmt()
+            .with_env_filter(filter)
+            .with_writer(std::io::stderr)
+            .without_time()
+            .with_target(false);
         // A program that embeds the command line may have installed its own, which then stays.
         match self.trace_format {
             TraceFormat::Text => subscriber.with_ansi(std::io::stderr().is_terminal()).try_init(),

@@ -31,7 +31,7 @@ fn text_cell(text: &str) -> String {
 
 fn line(cells: impl IntoIterator<Item = String>) -> Vec<u8> {
     let mut writer = csv::WriterBuilder::new().buffer_capacity(256).from_writer(Vec::new());
-    
+
     writer.write_record(cells).expect("memory takes any write");
     writer.into_inner().expect("memory takes any write")
 }
@@ -45,7 +45,8 @@ impl Design {
             .chain(varied)
             .chain(["status"])
             .chain(metrics)
-            .chain(["cause"]).map(text_cell)
+            .chain(["cause"])
+            .map(text_cell)
     }
 
     pub fn header(&self) -> Vec<u8> {
@@ -71,7 +72,14 @@ impl Design {
             metric(index).map_or(String::new(), |value| format!("{value:?}").trim_end_matches(".0").to_owned())
         });
         let numbers = [trial.to_string(), (trial / groups).to_string()];
-        line(numbers.into_iter().chain(varied).chain([status.name().to_owned()]).chain(metrics).chain([text_cell(&cause)]))
+        line(
+            numbers
+                .into_iter()
+                .chain(varied)
+                .chain([status.name().to_owned()])
+                .chain(metrics)
+                .chain([text_cell(&cause)]),
+        )
     }
 
     /// Reads whole rows, and checks that they are this shard's, in order.
@@ -85,9 +93,7 @@ impl Design {
                 break;
             }
             let mut read = || match index.checked_sub(1) {
-                None => {
-                    record.iter().zip(&columns).all(|(cell, name)| cell == name.as_bytes()).then_some(())
-                }
+                None => record.iter().zip(&columns).all(|(cell, name)| cell == name.as_bytes()).then_some(()),
                 Some(row) => {
                     (record[0] == *shard.trial(row, self.groups.len() as u64).to_string().as_bytes()).then_some(())?;
                     trials.statuses.push(

@@ -3,8 +3,8 @@
 use super::Critic;
 use crate::actors::{Policy, Proposal};
 use crate::control::{Cost, Lqr, Lyapunov, Plant, QFunction, lqr};
-use crate::linalg::Matrix;
 use crate::estimation::{Estimator, ModelEstimate, QSolution, Reduction, Samples, estimate_model};
+use crate::linalg::Matrix;
 use crate::runtime::Fault;
 
 fn no_policy(cause: impl std::fmt::Display) -> Fault {
@@ -40,7 +40,8 @@ impl Critic for RiccatiCritic {
 
 /// A stabilising gain that one step of policy iteration leaves where it is, is the optimum.
 fn confirm(plant: &Plant, cost: &Cost, guess: &Matrix) -> Option<Policy> {
-    let kernel = Lyapunov::new(&plant.discounted(cost.discount).closed_loop(guess), plant.domain)?.solve(&cost.under(guess));
+    let kernel =
+        Lyapunov::new(&plant.discounted(cost.discount).closed_loop(guess), plant.domain)?.solve(&cost.under(guess));
     let gain = QFunction::of_model(plant, cost, &kernel).gain().ok()?;
     (guess.relative_error(&gain) <= 1e-8).then_some(Policy { kernel, gain })
 }

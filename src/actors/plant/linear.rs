@@ -120,7 +120,11 @@ impl Settings {
         }
         let own = ModeSettings { a: self.a.clone(), b: self.b.clone(), model: self.model.clone(), input_scale: None };
         // A `b` that the modes share takes its number of rows from the first one's `a`.
-        let first_a = self.modes.first().and_then(|mode| mode.a.as_ref()).map(|spec| context.matrix("modes.0.a", spec, Shape::Square));
+        let first_a = self
+            .modes
+            .first()
+            .and_then(|mode| mode.a.as_ref())
+            .map(|spec| context.matrix("modes.0.a", spec, Shape::Square));
         let mut dt = None;
         let mut base = own.matrices("", &(first_a.transpose()?, None), &mut dt, context)?;
         base.0 = base.0.filter(|_| own.a.is_some() || own.model.is_some());
