@@ -125,8 +125,8 @@ impl Scorer {
 pub(super) struct Law {
     /// Turns a row into residuals of unit variance.
     whitener: Matrix,
-    /// ½·ln det of the residual covariance.
-    log_spread: f64,
+    /// ½·ln det of the residual covariance, which is the least surprise of any row.
+    pub log_spread: f64,
 }
 
 impl Law {

@@ -124,9 +124,9 @@ fn with_lags<'a>(mut rows: Rows<'a>, samples: &'a Samples) -> (Rows<'a>, usize) 
             (without.cost(&rows.gram(start..start + length)) - with.cost(&longer.gram(block))) / length as f64
         };
         let mut savings: Vec<f64> = longer.blocks(length).map(saving).collect();
-        // An autocorrelation of 0.2 saves 0.02 a row; less does no harm.
+        // An autocorrelation of 0.15 saves 0.01 a row; less does no harm.
         let chance = rows.outputs() as f64 / length as f64 / (savings.len() as f64).sqrt();
-        if median(&mut savings) < 0.02 + 2.0 * chance {
+        if median(&mut savings) < 0.01 + 1.5 * chance {
             return (rows, lags);
         }
         rows = longer;

@@ -56,9 +56,10 @@ impl<'a> Rows<'a> {
             row.clear();
             row.push(1.0);
             for k in now - self.lags..=now {
-                row.extend(states.row(k).iter().chain(inputs.row(k)));
+                row.extend_from_slice(states.row(k));
+                row.extend_from_slice(inputs.row(k));
             }
-            row.extend(states.row(now + 1));
+            row.extend_from_slice(states.row(now + 1));
             row.iter_mut().zip(self.centre.iter()).for_each(|(value, centre)| *value -= centre);
             visit(position, &row);
         }
