@@ -1,12 +1,16 @@
 //! The gain of a controller, from its states and inputs.
 
 use super::regression::{Coefficients, Regression, first_dependent, whitener};
-use super::sensor::{Corrected, NoisyRegression};
-use super::{EstimationError, Estimator, Moments, Samples, SensorNoise, Uncertainty, p_value};
+use super::sensor::{NoiseFit, NoisyRegression};
+use super::uncertainty::moment_p_value;
+use super::{EstimationError, Estimator, Moments, Samples, SensorNoise, Uncertainty};
 use crate::linalg::{LinalgError, Matrix};
 
 /// A variable with less than this share of its variance to itself is lost in the moments' rounding.
 pub(super) const DEPENDENT: f64 = 1e-13;
+
+/// Log-odds of 20 to 1.
+pub(super) const CLEAR: f64 = 3.0;
 
 /// An estimate of K in u = −K·x.
 #[derive(Debug, Clone, PartialEq)]
@@ -15,17 +19,39 @@ pub struct GainEstimate {
     pub gain: Matrix,
     /// Its error; `None` if the samples obey it to rounding.
     pub uncertainty: Option<Uncertainty>,
-    /// The noise that only the logger saw, where that explains the samples better than none.
-    pub logger_noise: Option<SensorNoise>,
+    /// The noise on the logged states, supposing that the controller did not see it.
+    pub(super) logger: Option<NoiseFit>,
     /// The log-odds that there is such noise, against a controller that acted on the logged values.
-    pub(crate) logger_evidence: f64,
+    pub(super) logger_evidence: f64,
     /// The probability of residuals that follow the earlier samples as closely as these, if the noise is as fitted.
     pub(crate) p_value: f64,
 }
 
+impl GainEstimate {
+    /// Widens the error to what a residual of any kind could do, for one that is not of a kind that was fitted.
+    pub(crate) fn allow_any_residual(&mut self, rows: usize) {
+        if let Some(error) = &mut self.uncertainty {
+            let variance = |a: usize, j: usize| error.row_shape[(a, a)] * error.column_shape[(j, j)];
+            let worst = Matrix::from_fn(self.gain.rows(), self.gain.cols(), |a, j| variance(a, j).sqrt());
+            let ratios = worst
+                .flat()
+                .iter()
+                .zip(error.margin().flat())
+                .map(|(worst, margin)| worst / margin)
+                .fold(1.0, f64::max);
+            error.deviations = &error.deviations * ratios.min(rows as f64);
+        }
+    }
+
+    /// The noise that only the logger saw, where that explains the samples clearly better than none.
+    pub fn logger_noise(&self) -> Option<&SensorNoise> {
+        self.logger.as_ref().filter(|_| self.logger_evidence > CLEAR).map(|fit| &fit.noise)
+    }
+}
+
 /// Estimates the gain of the controller behind the samples. The last row of each run is not used.
 pub fn estimate_gain(samples: &Samples, estimator: Estimator) -> Result<GainEstimate, EstimationError> {
-    Moments::new(samples)?.gain(estimator)
+    Moments::new(samples.into(), false)?.gain(estimator)
 }
 
 /// The probability that goes with log-odds.
@@ -59,7 +85,19 @@ impl Moments<'_> {
 
     /// Whether there are enough rows for the moments with earlier samples to say anything.
     pub(super) fn supports_noise_fit(&self) -> bool {
-        self.rows >= 2 * self.total.rows()
+        self.rows >= self.fewest_noisy_rows()
+    }
+
+    /// The fewest rows in which the noise can be told apart.
+    pub fn fewest_noisy_rows(&self) -> usize {
+        2 * self.total.rows()
+    }
+
+    /// The root mean square of the input that `gain` leaves unexplained, relative to each input's spread.
+    pub fn unexplained_input(&self, gain: &Matrix) -> f64 {
+        let (residual, signal) =
+            (self.law().residual_covariance(&-gain.clone()), self.block(&self.input(), &self.input()));
+        ((0..gain.rows()).map(|a| residual[(a, a)] / signal[(a, a)]).sum::<f64>() / gain.rows() as f64).sqrt()
     }
 
     pub(super) fn law(&self) -> Regression<'_> {
@@ -73,8 +111,9 @@ impl Moments<'_> {
         let both = Regression { moments: self, targets: 0..n + m, regressors: self.state() };
         let start =
             self.block(&both.regressors, &both.regressors).solve(&self.block(&both.regressors, &both.targets))?;
-        let Corrected { coefficients, noise, p_value: logger_p, .. } =
-            NoisyRegression { regression: &both, feedback: None }.fit(&start.t())?;
+        let noisy = NoisyRegression { regression: &both, feedback: None };
+        let logger = noisy.fit(&start.t())?;
+        let (coefficients, noise) = (noisy.correct(&logger, &start.t())?.coefficients, &logger.noise);
         let Uncertainty { deviations, row_shape, column_shape } = coefficients.uncertainty;
         let corrected = Coefficients {
             theta: coefficients.theta.block(n..n + m, 0..n),
@@ -85,36 +124,33 @@ impl Moments<'_> {
             },
         };
 
-        let (state, past, columns) = (self.state(), self.past(), law.explanatory());
+        let (state, past, columns) = (self.state(), self.instruments(), law.explanatory());
         let explained = self.block(&state, &state).solve(&self.block(&state, &past))?;
         let novel = (-explained).above(&Matrix::identity(past.len()));
         let white =
             novel.mul_t(&whitener(&self.block(&columns, &columns).congruence(&novel), &self.block(&past, &past))?);
         let row_weight = plain.uncertainty.row_shape.cholesky()?.inverse_lower();
-        let plain_moment = law.residual_moment(&plain.theta, &self.total, &columns) * &white;
-        let lasting = Matrix::from_fn(n, past.len(), |i, j| {
-            let (lag, entry) = (j / (n + m) + 1, j % (n + m));
-            let fading = noise.memory.powi(lag as i32) * self.lag_shares[lag];
-            entry.checked_sub(m).map_or(0.0, |entry| fading * noise.covariance[(i, entry)])
-        });
-        let corrected_moment = (law.residual_moment(&corrected.theta, &self.total, &past) + &corrected.theta * lasting)
-            * white.block(n..columns.len(), 0..past.len());
-        let misfit = |moment: &Matrix| (&row_weight * moment).norm().powi(2) * self.rows as f64;
-        let logger_evidence = (misfit(&plain_moment) - misfit(&corrected_moment)) / 2.0;
+        let plain_moment = &row_weight * law.residual_moment(&plain.theta, &self.total, &columns) * &white;
+        let corrected_moment = noisy.unexplained_moment(&coefficients.theta, noise).block(n..n + m, 0..columns.len());
+        let misfit = |moment: &Matrix| moment.norm().powi(2) * self.rows as f64;
+        // A noise that needed extensions, or still misfits, is a less likely account than its closer fit suggests.
+        let doubt = 3.0 * f64::from(logger.extensions()) - (logger.p_value / 0.05).ln().clamp(-6.0, 0.0);
+        let logger_evidence =
+            (misfit(&plain_moment) - misfit(&(&row_weight * corrected_moment * &white))) / 2.0 - doubt;
 
-        let size = |entry: usize| plain.uncertainty.row_shape[(entry, entry)].sqrt().recip();
-        let plain_p = p_value(
-            plain_moment.scaled(size, |_| 1.0).flat(),
-            &law.deviations(&plain.theta, &columns, &white).scaled(|_| 1.0, |j| size(j / past.len())),
+        let plain_p = moment_p_value(
+            plain_moment.flat(),
+            &law.deviations(&plain.theta, &columns, Some(&row_weight), &white),
+            self.rows,
         );
         Ok(GainEstimate {
-            logger_noise: (logger_evidence > 3.0).then_some(noise),
-            logger_evidence,
-            p_value: if logger_evidence > 3.0 {
-                logger_p
+            p_value: if logger_evidence > CLEAR {
+                logger.p_value
             } else {
-                plain_p.max(logger_p.min(probability(logger_evidence)))
+                plain_p.max(logger.p_value.min(probability(logger_evidence)))
             },
+            logger: Some(logger),
+            logger_evidence,
             ..plain.mixed(probability(logger_evidence), &corrected).into()
         })
     }
@@ -123,6 +159,6 @@ impl Moments<'_> {
 impl From<Coefficients> for GainEstimate {
     fn from(Coefficients { theta, mut uncertainty }: Coefficients) -> Self {
         uncertainty.deviations = -uncertainty.deviations;
-        Self { gain: -theta, uncertainty: Some(uncertainty), logger_noise: None, logger_evidence: 0.0, p_value: 1.0 }
+        Self { gain: -theta, uncertainty: Some(uncertainty), logger: None, logger_evidence: 0.0, p_value: 1.0 }
     }
 }

@@ -15,25 +15,37 @@
 //! # Ok::<(), limbic::estimation::EstimationError>(())
 //! ```
 
+mod consensus;
+mod delay;
 mod gain;
 mod model;
 mod moments;
+mod q_jackknife;
 mod q_learning;
 mod regression;
 mod samples;
+mod selection;
 mod sensor;
 mod uncertainty;
+mod validation;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use delay::{Delay, predicted};
 pub use gain::{GainEstimate, estimate_gain};
 pub use model::{ModelEstimate, estimate_gain_and_model, estimate_model};
 pub(crate) use moments::Moments;
+pub(crate) use q_jackknife::learn_q_function;
 pub use q_learning::{QSolution, Reduction};
+pub(crate) use samples::Rows;
 pub use samples::Samples;
+pub use selection::Exclusion;
+pub(crate) use selection::Selection;
 pub use sensor::SensorNoise;
 pub use uncertainty::Uncertainty;
-pub(crate) use uncertainty::{p_value, quantile_95};
+pub(crate) use uncertainty::{SIGNIFICANT, margins, p_value, quantile_95};
+pub use validation::TrialTest;
+pub(crate) use validation::{AffineLaw, held_out_error};
 
 use crate::linalg::LinalgError;
 

@@ -1,11 +1,11 @@
 //! A plant, from its states and inputs.
 
-use super::gain::{DEPENDENT, probability};
+use super::gain::{CLEAR, DEPENDENT, probability};
 use super::regression::{Coefficients, Regression, first_dependent, whitener};
-use super::sensor::{Corrected, NoisyRegression};
-use super::{EstimationError, Estimator, GainEstimate, Moments, Samples, SensorNoise, Uncertainty};
+use super::sensor::{NoiseFit, NoisyRegression};
+use super::{EstimationError, Estimator, GainEstimate, Moments, SIGNIFICANT, Samples, SensorNoise, Uncertainty};
 use crate::control::Plant;
-use crate::linalg::{LinalgError, Matrix};
+use crate::linalg::{LinalgError, Matrix, Vector};
 
 /// Beyond these log-odds, the other account of the noise is not worth fitting.
 const DECISIVE: f64 = 7.0;
@@ -17,10 +17,22 @@ pub struct ModelEstimate {
     pub plant: Plant,
     /// The error of [A B]; `None` if the samples obey it to rounding.
     pub uncertainty: Option<Uncertainty>,
-    /// The noise on the logged states, where it was estimated.
+    /// The noise on the logged states, where the samples clearly show some.
     pub sensor_noise: Option<SensorNoise>,
+    /// The gain through which that noise reached the input, if it did.
+    pub(crate) noise_feedback: Option<Matrix>,
     /// The probability of residuals that follow the earlier samples as closely as these, if the noise is as fitted.
     pub(crate) p_value: f64,
+    /// Per input, by how many standard errors its excitation exceeds what sensor noise could fake.
+    pub(crate) excitation_margin: Vector,
+}
+
+/// One way for the sensor noise to have acted, and the model that follows.
+struct Account {
+    feedback: Option<Matrix>,
+    fit: NoiseFit,
+    coefficients: Option<Coefficients>,
+    excitation_margin: Vector,
 }
 
 /// Identifies the plant behind the samples, in open or closed loop. The input must have a part that does not follow
@@ -34,24 +46,48 @@ pub fn estimate_gain_and_model(
     samples: &Samples,
     estimator: Estimator,
 ) -> Result<(GainEstimate, Result<ModelEstimate, EstimationError>), EstimationError> {
-    let moments = Moments::new(samples)?;
+    let moments = Moments::new(samples.into(), false)?;
     let gain = moments.gain(estimator)?;
     let model = moments.model(estimator, &gain);
     Ok((gain, model))
 }
 
 impl Moments<'_> {
+    fn dynamics(&self) -> Regression<'_> {
+        Regression { moments: self, targets: 0..self.states(), regressors: self.states()..self.state().end }
+    }
+
+    /// The first input with less than `share` of its variance to itself, beside the states and the inputs before it.
+    pub fn dependent_input(&self, share: f64) -> Option<usize> {
+        let both = self.dynamics().regressors;
+        let covariance = self.block(&both, &both).congruence(&state_first(self.states(), self.inputs()));
+        first_dependent(&covariance, share).map(|column| column.saturating_sub(self.states()))
+    }
+
+    /// Per input, the share of its spread that does not follow from the states and the other inputs.
+    pub fn excitation(&self) -> Result<Vec<f64>, LinalgError> {
+        let both = self.dynamics().regressors;
+        let covariance = self.block(&both, &both);
+        let inverse = whitener(&covariance, &covariance)?.gram();
+        Ok((0..self.inputs()).map(|a| (inverse[(a, a)] * covariance[(a, a)]).sqrt().recip()).collect())
+    }
+
+    /// Per state, the share of its steps' variance that a discrete-time plant explains. The next state would be no
+    /// test: any plant near the identity explains nearly all of it.
+    pub fn explained_steps(&self, plant: &Plant) -> Vec<f64> {
+        let still = Matrix::zeros(self.states(), self.inputs()).beside(&Matrix::identity(self.states()));
+        let [left, steps] = [plant.b.beside(&plant.a), still].map(|theta| self.dynamics().residual_covariance(&theta));
+        (0..self.states()).map(|i| 1.0 - left[(i, i)] / steps[(i, i)]).collect()
+    }
+
     /// `law` is the estimate of the gain from these moments, which tells whether the input saw the sensor noise.
     pub fn model(&self, estimator: Estimator, law: &GainEstimate) -> Result<ModelEstimate, EstimationError> {
-        let (n, m) = (self.states(), self.inputs());
+        let (n, m, dynamics) = (self.states(), self.inputs(), self.dynamics());
         if self.rows < n + m {
             return Err(EstimationError::TooFewRows { found: self.rows, needed: n + m });
         }
-        let dynamics = Regression { moments: self, targets: 0..n, regressors: n..2 * n + m };
-        let state_first = state_first(n, m);
-        let covariance = self.block(&dynamics.regressors, &dynamics.regressors).congruence(&state_first);
-        if let Some(column) = first_dependent(&covariance, DEPENDENT) {
-            return Err(EstimationError::UnexcitedInput(column.saturating_sub(n)));
+        if let Some(input) = self.dependent_input(DEPENDENT) {
+            return Err(EstimationError::UnexcitedInput(input));
         }
         let mut plain = dynamics.least_squares()?;
         if dynamics.is_faint(&plain) {
@@ -60,7 +96,7 @@ impl Moments<'_> {
             return Ok(ModelEstimate { uncertainty: estimate.uncertainty.filter(|_| !exact), ..estimate });
         }
         Ok(match estimator {
-            Estimator::Auto if self.supports_noise_fit() => self.correct_model(&dynamics, &plain.theta, law)?,
+            Estimator::Auto if self.supports_noise_fit() => self.weigh_accounts(&plain.theta, law)?,
             Estimator::Auto | Estimator::LeastSquares => plain.into(),
             Estimator::Instrumental => {
                 // The input's own part, u + K·y, stands in for u, which may have seen the sensor noise.
@@ -68,7 +104,7 @@ impl Moments<'_> {
                 let mut candidates = Matrix::zeros(m + n + past, m + past);
                 candidates.set_block(0, 0, &Matrix::identity(m).above(&law.gain.t()));
                 candidates.set_block(m + n, m, &Matrix::identity(past));
-                dynamics.two_stage(&dynamics.explanatory(), &candidates)?.into()
+                dynamics.two_stage(&(n..self.past().end), &candidates)?.into()
             }
         })
     }
@@ -76,31 +112,62 @@ impl Moments<'_> {
     /// The input's response to the newest logged state, given the earlier samples: the gain in closed loop whatever
     /// the probe, and zero in open loop.
     fn direct_feedback(&self) -> Result<Matrix, LinalgError> {
-        let known = self.law().explanatory();
+        let known = self.state().start..self.past().end;
         let covariance = self.block(&known, &known);
         let response = self.block(&self.input(), &known) * whitener(&covariance, &covariance)?.gram();
         Ok(-response.block(0..self.inputs(), 0..self.states()))
     }
 
-    fn correct_model(
+    fn account(
         &self,
-        dynamics: &Regression,
+        feedback: Option<Matrix>,
+        known: Option<&NoiseFit>,
         start: &Matrix,
-        law: &GainEstimate,
-    ) -> Result<ModelEstimate, LinalgError> {
-        let gain = self.direct_feedback()?;
-        let fit = |feedback| NoisyRegression { regression: dynamics, feedback }.fit(start);
-        // An input that obeys no law says nothing of the noise.
-        let evidence = if law.p_value > 1e-3 { law.logger_evidence } else { 0.0 };
-        let Corrected { coefficients, noise, p_value, .. } = if evidence.abs() > DECISIVE {
-            fit((evidence < 0.0).then_some(&gain))?
-        } else {
-            let (seen, unseen) = (fit(Some(&gain))?, fit(None)?);
-            let share = probability(evidence + (seen.misfit - unseen.misfit) / 2.0);
-            let coefficients = seen.coefficients.clone().mixed(share, &unseen.coefficients);
-            Corrected { coefficients, ..if share > 0.5 { unseen } else { seen } }
+    ) -> Result<Account, LinalgError> {
+        let noisy = NoisyRegression { regression: &self.dynamics(), feedback: feedback.as_ref() };
+        let fit = known.cloned().map_or_else(|| noisy.fit(start), Ok)?;
+        // The correction fails where the noise would be all that an input has to itself.
+        let (coefficients, excitation_margin) = match noisy.correct(&fit, start) {
+            Ok(corrected) => (Some(corrected.coefficients), corrected.signal[..self.inputs()].into()),
+            Err(_) => (None, Vector::zeros(self.inputs())),
         };
-        Ok(ModelEstimate { sensor_noise: Some(noise), p_value, ..coefficients.into() })
+        Ok(Account { feedback, fit, coefficients, excitation_margin })
+    }
+
+    /// Averages the model for an input that saw the sensor noise with that for one that did not.
+    fn weigh_accounts(&self, start: &Matrix, law: &GainEstimate) -> Result<ModelEstimate, EstimationError> {
+        // An input that obeys a law has told of the noise already; any other says nothing.
+        let logger = law.logger.as_ref().filter(|_| law.p_value > SIGNIFICANT);
+        let evidence = logger.map(|_| law.logger_evidence);
+        let seen = || self.account(Some(self.direct_feedback()?), None, start);
+        let unseen = || self.account(None, logger, start);
+        let (mut best, rival) = match evidence {
+            Some(DECISIVE..) => (unseen()?, None),
+            Some(evidence) if evidence < -DECISIVE => (seen()?, None),
+            _ => {
+                let (seen, unseen) = (seen()?, unseen()?);
+                let evidence = evidence.unwrap_or((seen.fit.misfit - unseen.fit.misfit) / 2.0);
+                let (best, rival) = if evidence > 0.0 { (unseen, seen) } else { (seen, unseen) };
+                (best, Some((rival, -evidence.abs())))
+            }
+        };
+        let mut coefficients = best.coefficients.ok_or(EstimationError::UnexcitedInput(0))?;
+        if let Some((rival, evidence)) = rival {
+            if evidence > -CLEAR {
+                (best.excitation_margin.iter_mut().zip(rival.excitation_margin.iter()))
+                    .for_each(|(own, other)| *own = own.min(*other));
+            }
+            if let Some(other) = &rival.coefficients {
+                coefficients = coefficients.mixed(probability(evidence), other);
+            }
+        }
+        Ok(ModelEstimate {
+            p_value: best.fit.p_value,
+            sensor_noise: best.fit.is_significant().then_some(best.fit.noise),
+            noise_feedback: best.feedback,
+            excitation_margin: best.excitation_margin,
+            ..coefficients.into()
+        })
     }
 }
 
@@ -119,7 +186,9 @@ impl From<Coefficients> for ModelEstimate {
             plant: Plant::from_theta(&(theta * order)),
             uncertainty: Some(uncertainty),
             sensor_noise: None,
+            noise_feedback: None,
             p_value: 1.0,
+            excitation_margin: Vector::from_fn(m, |_| f64::INFINITY),
         }
     }
 }

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
 use super::{Moments, Uncertainty};
 use crate::linalg::{LinalgError, Matrix, Vector, axpy, dot};
 
@@ -79,30 +82,58 @@ impl Regression<'_> {
         ridged(&covariance, &(self.moments.block(&self.targets, &self.targets) + terms.mul_t(&terms) * 1e-2))
     }
 
-    /// One row per block: how far its part of E[ε·s'] is from its share of the total, times `map`. Row 0 is zero.
-    pub fn deviations(&self, theta: &Matrix, columns: &Range<usize>, map: &Matrix) -> Matrix {
+    /// One row per block: how far its part of E[ε·s'] is from its share of the total, between `left` and `map`.
+    /// Row 0 is zero.
+    pub fn deviations(&self, theta: &Matrix, columns: &Range<usize>, left: Option<&Matrix>, map: &Matrix) -> Matrix {
         let Moments { blocks, total, rows, .. } = self.moments;
-        let total = self.residual_moment(theta, total, columns);
+        let mut residual = Matrix::zeros(theta.rows(), self.regressors.end);
+        residual.set_block(0, self.targets.start, &Matrix::identity(theta.rows()));
+        residual.set_block(0, self.regressors.start, &-theta.clone());
+        let residual = left.map_or(residual.clone(), |left| left * &residual);
         let unbiased = |count: usize, fitted: usize| count as f64 / count.saturating_sub(fitted).max(1) as f64;
         let map = map * (unbiased(blocks.len(), 1) * unbiased(*rows, self.regressors.len())).sqrt();
-        let mut deviations = Matrix::zeros(blocks.len() + 1, theta.rows() * map.cols());
+        let part = |moments: &Matrix| &residual * moments.block(0..self.regressors.end, columns.clone()) * &map;
+        let (whole, mut deviations) = (part(total), Matrix::zeros(blocks.len() + 1, theta.rows() * map.cols()));
         for (b, (block, share)) in blocks.iter().enumerate() {
-            let mut moment = self.residual_moment(theta, block, columns);
-            moment.add_scaled(-share, &total);
-            deviations.row_mut(b + 1).copy_from_slice((moment * &map).flat());
+            deviations.row_mut(b + 1).copy_from_slice(part(block).flat());
+            axpy(deviations.row_mut(b + 1), -share, whole.flat());
         }
         deviations
+    }
+
+    /// The error of the Θ to which `map` takes E[ε·s'].
+    pub fn uncertainty(
+        &self,
+        theta: &Matrix,
+        columns: &Range<usize>,
+        map: &Matrix,
+    ) -> Result<Uncertainty, LinalgError> {
+        let Moments { blocks, rows, .. } = self.moments;
+        let row_shape = self.residual_covariance(theta);
+        let column_shape = self.moments.block(columns, columns).congruence(map);
+        // A block that holds most of some direction's signal, such as a lone transient, is fitted there and shows no
+        // error. What the blocks hide in this way is known, and is dealt out to all of them with arbitrary signs.
+        let mut hidden = Matrix::zeros(map.cols(), map.cols());
+        for (block, share) in blocks {
+            let excess = (block.block(self.regressors.clone(), columns.clone()) * map).plus_identity(-share);
+            hidden += &column_shape.congruence(&excess);
+        }
+        let left = row_shape.cholesky()?.lower() * ((rows * blocks.len()) as f64).sqrt().recip();
+        let right = ridged(&hidden, &column_shape).cholesky()?.lower().t();
+        let mut deviations = self.deviations(theta, columns, None, map);
+        let mut signs = Xoshiro256PlusPlus::seed_from_u64(theta.flat().len() as u64);
+        for b in 1..deviations.rows() {
+            let draw = Matrix::from_fn(theta.rows(), theta.cols(), |_, _| if signs.random() { 1.0 } else { -1.0 });
+            axpy(deviations.row_mut(b), 1.0, (&left * draw * &right).flat());
+        }
+        Ok(Uncertainty { deviations, row_shape, column_shape })
     }
 
     /// The Θ whose residuals are uncorrelated with the instruments `mixing`'·s[`columns`], one per regressor.
     pub fn instrumented(&self, columns: &Range<usize>, mixing: &Matrix) -> Result<Coefficients, LinalgError> {
         let map = mixing * (self.moments.block(&self.regressors, columns) * mixing).inverse()?;
         let theta = self.moments.block(&self.targets, columns) * &map;
-        let uncertainty = Uncertainty {
-            deviations: self.deviations(&theta, columns, &map),
-            row_shape: self.residual_covariance(&theta),
-            column_shape: self.moments.block(columns, columns).congruence(&map),
-        };
+        let uncertainty = self.uncertainty(&theta, columns, &map)?;
         Ok(Coefficients { theta, uncertainty })
     }
 

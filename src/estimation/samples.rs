@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::linalg::Matrix;
+use crate::linalg::{Matrix, Vector};
 
 /// States and inputs recorded over time: row k holds x\[k\] and the u\[k\] applied at it.
 #[derive(Debug, Clone, PartialEq)]
@@ -21,5 +21,55 @@ impl Samples {
     pub fn single_run(states: Matrix, inputs: Matrix) -> Self {
         let runs = std::iter::once(0..states.rows()).collect();
         Self { states, inputs, runs }
+    }
+}
+
+/// Some of the rows of [`Samples`], without a copy.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows<'a> {
+    pub samples: &'a Samples,
+    /// Stands in for the samples' own runs.
+    pub runs: &'a [Range<usize>],
+    /// Per row, whether it counts. One that does not still serves as its neighbours' lag or successor.
+    pub kept: Option<&'a [bool]>,
+}
+
+impl<'a> From<&'a Samples> for Rows<'a> {
+    fn from(samples: &'a Samples) -> Self {
+        Self { samples, runs: &samples.runs, kept: None }
+    }
+}
+
+impl Rows<'_> {
+    fn less_last(self, dropped: usize) -> impl Iterator<Item = (usize, usize)> {
+        (self.runs.iter().flat_map(move |run| (run.start..run.end.saturating_sub(dropped)).zip(0..)))
+            .filter(move |&(k, _)| self.kept.is_none_or(|kept| kept[k]))
+    }
+
+    /// Each row that counts.
+    pub fn indices(self) -> impl Iterator<Item = usize> {
+        self.less_last(0).map(|(k, _)| k)
+    }
+
+    /// Each row that counts and has a successor, with the number of rows before it in its run.
+    pub fn transitions(self) -> impl Iterator<Item = (usize, usize)> {
+        self.less_last(1)
+    }
+
+    /// The mean of [u; x]. It is exact for a constant column, whose variance about it is then zero.
+    pub fn mean(self) -> Vector {
+        let Samples { states, inputs, .. } = self.samples;
+        let (m, mut count) = (inputs.cols(), 0.0);
+        let mut sums = Vector::zeros(m + states.cols());
+        let Some(first) = self.indices().next() else { return sums };
+        let first = Vector::concat(&[inputs.row(first), states.row(first)]);
+        self.indices().for_each(|k| {
+            let (on_input, on_state) = sums.split_at_mut(m);
+            for (sums, row, first) in [(on_input, inputs.row(k), &first[..m]), (on_state, states.row(k), &first[m..])] {
+                sums.iter_mut().zip(row).zip(first).for_each(|((sum, value), first)| *sum += value - first);
+            }
+            count += 1.0;
+        });
+        Vector::from_fn(first.len(), |i| first[i] + sums[i] / count)
     }
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::moments::LAGS;
 use super::regression::{Coefficients, Regression, whitener};
-use super::{Uncertainty, p_value};
+use super::uncertainty::{moment_p_value, p_value};
 use crate::linalg::{LinalgError, Matrix, Vector};
 
 /// The level at which a richer kind of noise is taken up. A false alarm only costs precision.
@@ -28,14 +28,47 @@ pub struct SensorNoise {
     pub memory: f64,
 }
 
-/// A regression with the sensor noise taken out.
-pub(super) struct Corrected {
-    pub coefficients: Coefficients,
+/// The sensor noise that a regression's left-over moments show.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct NoiseFit {
     pub noise: SensorNoise,
+    kind: Kind,
+    /// One row per block, with its part of the error in the noise's parameters.
+    deviations: Matrix,
     /// The left-over moments' squared length, roughly in units of χ².
     pub misfit: f64,
     /// The probability of such a misfit if the noise is of the kind fitted.
     pub p_value: f64,
+}
+
+impl NoiseFit {
+    /// How many extensions of independent white noise were needed.
+    pub fn extensions(&self) -> u8 {
+        u8::from(self.kind.correlated) + u8::from(self.kind.coloured)
+    }
+
+    /// Whether any sensor's noise is clearly more than none.
+    pub fn is_significant(&self) -> bool {
+        let variances = self.noise.covariance.diagonal();
+        variances
+            .iter()
+            .enumerate()
+            .any(|(i, &variance)| variance > 3.0 * Matrix::column(&self.deviations.col(i)).norm())
+    }
+
+    /// The standard error of left'·V·right.
+    fn standard_error(&self, left: &[f64], right: &[f64]) -> f64 {
+        let entries = self.kind.entries(left.len());
+        let slopes = entry_slopes(&Matrix::column(left).t(), &Matrix::column(right), &entries);
+        (self.deviations.block(0..self.deviations.rows(), 0..entries.len()) * slopes).norm()
+    }
+}
+
+/// A regression with the sensor noise taken out.
+pub(super) struct Corrected {
+    pub coefficients: Coefficients,
+    /// Per regressor, the variance that it has to itself without the noise, in standard errors of that correction.
+    pub signal: Vector,
 }
 
 /// A regression, and the gain through which the sensor noise reached the input, if it did.
@@ -44,7 +77,7 @@ pub(super) struct NoisyRegression<'a> {
     pub feedback: Option<&'a Matrix>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 struct Kind {
     correlated: bool,
     coloured: bool,
@@ -80,16 +113,33 @@ impl Kind {
 
 impl NoisyRegression<'_> {
     /// Fits the simplest kind of noise that the samples do not contradict.
-    pub fn fit(&self, least_squares: &Matrix) -> Result<Corrected, LinalgError> {
+    pub fn fit(&self, least_squares: &Matrix) -> Result<NoiseFit, LinalgError> {
         let n = self.regression.moments.states();
         let none = |memory| SensorNoise { covariance: Matrix::zeros(n, n), memory };
         let mut kind = Kind::default();
         let mut point = self.descend(self.at(none(0.0), least_squares)?, kind)?;
         loop {
             let slopes = self.slopes(&point, kind);
-            let deviations = self.leftover_deviations(&point);
+            let deviations = self.regression.deviations(
+                &point.theta,
+                &self.regression.explanatory(),
+                Some(&point.row_weight),
+                &point.to_leftover,
+            );
             let Some(richer) = self.richer_kind(&point, kind, &slopes.leftover, &deviations)? else {
-                return self.conclude(point, &slopes, deviations);
+                let absorbed = along(&slopes.leftover, &deviations)?;
+                let unexplained = &point.leftover - along(&slopes.leftover, &point.leftover)? * &slopes.leftover;
+                return Ok(NoiseFit {
+                    p_value: moment_p_value(
+                        unexplained.flat(),
+                        &(deviations - &absorbed * &slopes.leftover),
+                        self.regression.moments.rows,
+                    ),
+                    misfit: point.leftover.norm().powi(2) * self.regression.moments.rows as f64,
+                    deviations: -absorbed,
+                    noise: point.noise,
+                    kind,
+                });
             };
             kind = richer;
             if kind.coloured {
@@ -126,7 +176,17 @@ impl NoisyRegression<'_> {
         for (row, i) in (skipped..(LAGS + 1) * (n + m)).enumerate() {
             crate::linalg::axpy(right.row_mut(row), fading[i / (n + m)], now.row(i % (n + m)));
         }
+        if moments.instruments() != moments.past() {
+            right.set_block(right.rows() - n, 0, &(Matrix::identity(n) * (1.0 - moments.lag_shares[1])));
+        }
         (left, right)
+    }
+
+    /// The part of E[ε·s'] that `noise` does not account for, over the columns from X on.
+    pub fn unexplained_moment(&self, theta: &Matrix, noise: &SensorNoise) -> Matrix {
+        let (left, right) = self.loadings(theta, noise.memory);
+        self.regression.residual_moment(theta, &self.regression.moments.total, &self.regression.explanatory())
+            - (left * &noise.covariance).mul_t(&right)
     }
 
     /// `near` is a Θ close to the result. An error means that the noise would exceed the signal.
@@ -144,7 +204,8 @@ impl NoisyRegression<'_> {
         let past = columns.len() - p;
         let unexplained = (-(&inverse * clean_x.block(0..p, p..p + past))).above(&Matrix::identity(past));
         let instruments = moments.block(&columns, &columns).congruence(&unexplained);
-        let to_leftover = unexplained.mul_t(&whitener(&instruments, &moments.block(&moments.past(), &moments.past()))?);
+        let to_leftover =
+            unexplained.mul_t(&whitener(&instruments, &moments.block(&moments.instruments(), &moments.instruments()))?);
         let residual_covariance = self.regression.residual_covariance(&theta);
         let row_weight = residual_covariance.cholesky()?.inverse_lower();
         let leftover = &row_weight * (clean_t - &theta * clean_x) * &to_leftover;
@@ -208,16 +269,6 @@ impl NoisyRegression<'_> {
         Ok(point)
     }
 
-    fn leftover_deviations(&self, point: &Point) -> Matrix {
-        let mut deviations =
-            self.regression.deviations(&point.theta, &self.regression.explanatory(), &point.to_leftover);
-        for b in 1..deviations.rows() {
-            let block = Matrix::from_flat(point.theta.rows(), point.to_leftover.cols(), deviations.row(b));
-            deviations.row_mut(b).copy_from_slice((&point.row_weight * block).flat());
-        }
-        deviations
-    }
-
     /// The extension of `kind` that the left-over moments call for most, by score tests.
     fn richer_kind(
         &self,
@@ -243,21 +294,23 @@ impl NoisyRegression<'_> {
         Ok((correlation.min(colour) < EXTEND).then_some(if colour < correlation { coloured } else { correlated }))
     }
 
-    fn conclude(&self, point: Point, slopes: &Slopes, deviations: Matrix) -> Result<Corrected, LinalgError> {
-        let (moments, columns) = (self.regression.moments, self.regression.explanatory());
-        let absorbed = along(&slopes.leftover, &deviations)?;
-        let unexplained = &point.leftover - along(&slopes.leftover, &point.leftover)? * &slopes.leftover;
-        let uncertainty = Uncertainty {
-            deviations: self.regression.deviations(&point.theta, &columns, &point.to_theta) - &absorbed * &slopes.theta,
-            row_shape: point.residual_covariance,
-            column_shape: moments.block(&columns, &columns).congruence(&point.to_theta),
-        };
-        Ok(Corrected {
-            p_value: p_value(unexplained.flat(), &(deviations - absorbed * &slopes.leftover)),
-            misfit: point.leftover.norm().powi(2) * moments.rows as f64,
-            coefficients: Coefficients { theta: point.theta, uncertainty },
-            noise: point.noise,
-        })
+    /// The regression without the noise of `fit`, which may come from another regression on the same moments.
+    pub fn correct(&self, fit: &NoiseFit, least_squares: &Matrix) -> Result<Corrected, LinalgError> {
+        let mut point = self.at(fit.noise.clone(), least_squares)?;
+        if self.feedback.is_some() && fit.kind.coloured {
+            for _ in 0..8 {
+                point = self.at(fit.noise.clone(), &point.theta)?;
+            }
+        }
+        let mut uncertainty =
+            self.regression.uncertainty(&point.theta, &self.regression.explanatory(), &point.to_theta)?;
+        uncertainty.deviations += &(&fit.deviations * self.slopes(&point, fit.kind).theta);
+        let (n, p) = (fit.noise.covariance.rows(), point.theta.cols());
+        let reach = self.loadings(&point.theta, fit.noise.memory).1.t_mul(&point.to_theta);
+        let signal = Vector::from_fn(p, |i| {
+            point.to_theta[(i, i)] / fit.standard_error(&point.to_theta.row(i)[p - n..], &reach.col(i))
+        });
+        Ok(Corrected { coefficients: Coefficients { theta: point.theta, uncertainty }, signal })
     }
 }
 

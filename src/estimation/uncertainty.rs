@@ -1,8 +1,12 @@
 //! The error of an estimate, carried as the contributions of independent blocks of rows.
 
-use statrs::distribution::{ContinuousCDF, FisherSnedecor};
+use statrs::distribution::{ChiSquared, ContinuousCDF, FisherSnedecor};
 
+use super::regression::whitener;
 use crate::linalg::{Matrix, axpy};
+
+/// The level of the tests that refuse a log or warn of it, low because a false alarm costs the user an answer.
+pub(crate) const SIGNIFICANT: f64 = 1e-3;
 
 /// The error of an estimated matrix.
 ///
@@ -34,6 +38,39 @@ impl Uncertainty {
         (0..self.deviations.rows()).map(move |b| Matrix::from_flat(rows, cols, self.deviations.row(b)))
     }
 
+    /// The error of one column of the estimate.
+    pub(crate) fn column(&self, j: usize) -> Self {
+        let (rows, cols) = (self.row_shape.rows(), self.column_shape.rows());
+        Self {
+            deviations: Matrix::from_fn(self.deviations.rows(), rows, |b, i| self.deviations[(b, i * cols + j)]),
+            row_shape: self.row_shape.clone(),
+            column_shape: self.column_shape.block(j..j + 1, j..j + 1),
+        }
+    }
+
+    /// The probability of an error as large as `difference`.
+    pub(crate) fn p_value(&self, difference: &Matrix) -> f64 {
+        let whitener = |shape: &Matrix| whitener(shape, shape);
+        let (Ok(left), Ok(right)) = (whitener(&self.row_shape), whitener(&self.column_shape)) else { return 1.0 };
+        let weigh = |error: &Matrix| (&left * error).mul_t(&right);
+        let mut deviations = self.deviations.clone();
+        self.each().enumerate().for_each(|(b, error)| deviations.row_mut(b).copy_from_slice(weigh(&error).flat()));
+        p_value(weigh(difference).flat(), &deviations)
+    }
+
+    /// Whether the blocks' parts of some entry's error line up in time, as when the estimated matrix changes.
+    pub(crate) fn drifts(&self) -> bool {
+        // The level that a Brownian bridge exceeds with probability SIGNIFICANT, shared out among the entries.
+        let limit = (0.5 * (2.0 * self.deviations.cols() as f64 / SIGNIFICANT).ln()).sqrt();
+        (0..self.deviations.cols()).any(|j| {
+            let (parts, mut sum) = (Matrix::column(&self.deviations.col(j)[1..]), 0.0);
+            parts.flat().iter().any(|part| {
+                sum += part;
+                sum.abs() > limit * parts.norm()
+            })
+        })
+    }
+
     /// The error of `share`·other + (1 − `share`)·self, where one of the two is right and they differ by `gap`.
     pub(super) fn mixed(mut self, share: f64, other: &Self, gap: &Matrix) -> Self {
         self.deviations = self.deviations * (1.0 - share) + &other.deviations * share;
@@ -55,19 +92,35 @@ pub(crate) fn quantile_95(blocks: usize) -> f64 {
     1.959_964 + inverse * (2.372_27 + inverse * (2.822_5 + inverse * 2.556))
 }
 
-/// The probability that a vector whose mean is zero comes out as long as `found`, given its blocks' deviations.
-///
-/// The squared length is a weighted sum of χ² variables. Matching its first two moments needs no inverse covariance,
-/// and so works with more entries than blocks.
+/// The probability that a vector whose mean is zero comes out as far from it as `found`, given its blocks' deviations.
 pub(crate) fn p_value(found: &[f64], deviations: &Matrix) -> f64 {
+    let (entries, freedom) = (found.len() as f64, (deviations.rows().max(4) - 2) as f64);
     let products = if deviations.cols() < deviations.rows() { deviations.gram() } else { deviations.t().gram() };
-    let (mean, freedom) = (products.trace(), (deviations.rows().max(4) - 2) as f64);
-    let spread =
-        (products.inner(&products) - mean * mean / freedom) * freedom * freedom / ((freedom - 1.0) * (freedom + 2.0));
-    let effective = (mean * mean / spread.max(0.0)).clamp(1.0, found.len().max(1) as f64);
-    let ratio = crate::linalg::dot(found, found) / mean;
-    match FisherSnedecor::new(effective, effective * freedom) {
+    let (ratio, numerator, denominator) = if 3.0 * entries <= freedom {
+        // Hotelling's test. The ridge keeps directions that are zero by construction from counting.
+        let ridge = 1e-6 * products.trace();
+        let Ok(factor) = products.plus_identity(ridge).cholesky() else { return 1.0 };
+        let rest = freedom - entries + 1.0;
+        (factor.whiten(&Matrix::column(found)).norm().powi(2) * rest / (entries * freedom), entries, rest)
+    } else {
+        // Too many entries to invert their covariance. The squared length is a weighted sum of χ² variables, and
+        // matching its first two moments needs no inverse.
+        let mean = products.trace();
+        let spread = (products.inner(&products) - mean * mean / freedom) * freedom / (freedom + 1.0);
+        let effective = (mean * mean / spread.max(0.0)).clamp(1.0, entries);
+        (crate::linalg::dot(found, found) / mean, effective, effective * freedom)
+    };
+    match FisherSnedecor::new(numerator, denominator) {
         Ok(distribution) if ratio.is_finite() => distribution.sf(ratio),
         _ => 1.0,
     }
+}
+
+/// [`p_value`] for moments of `rows` rows that are whitened as if the rows were independent. A misfit that sits in a
+/// few blocks inflates their deviations and hides; the χ² test, with a wide allowance for dependence, still sees it.
+pub(super) fn moment_p_value(found: &[f64], deviations: &Matrix, rows: usize) -> f64 {
+    const ALLOWANCE: f64 = 5.0;
+    let statistic = crate::linalg::dot(found, found) * rows as f64 / ALLOWANCE;
+    let gross = ChiSquared::new(found.len() as f64).ok().filter(|_| statistic.is_finite());
+    p_value(found, deviations).min(gross.map_or(1.0, |distribution| distribution.sf(statistic)))
 }

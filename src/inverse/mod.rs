@@ -27,11 +27,11 @@ use serde::{Deserialize, Serialize};
 pub use assessment::{Assessment, Bounds, OptimalityTest, Weights};
 pub use fit::{CostFit, FitStep, fit_cost};
 pub use gradient::{GradientRule, GradientStep, GradientUpdate};
-pub(crate) use slopes::Optimum;
+use slopes::Optimum;
 
 use crate::control::Plant;
 use crate::estimation::Uncertainty;
-use crate::linalg::{LinalgError, Matrix};
+use crate::linalg::{LinalgError, Matrix, triangle};
 
 /// The most weights that one fit determines: a full S of 62 states.
 pub const MAX_WEIGHTS: usize = 2000;
@@ -103,6 +103,42 @@ impl Default for FitOptions {
     fn default() -> Self {
         Self { structure: Structure::default(), input_weight: InputWeight::default(), start: None, discount: 1.0 }
     }
+}
+
+impl FitOptions {
+    /// Refuses options that do not suit a plant with `n` states and `m` inputs.
+    pub(crate) fn check(&self, n: usize, m: usize) -> Result<(), InverseError> {
+        require(self.discount > 0.0 && self.discount <= 1.0, "the discount must be in (0, 1]")?;
+        let definite = |weight: &Matrix, size| weight.shape() == (size, size) && weight.is_positive_definite();
+        let start_fits = self.start.as_ref().is_none_or(|start| definite(start, n));
+        require(start_fits, "the starting state weight must be positive definite, with one row per state")?;
+        let on_input = match &self.input_weight {
+            InputWeight::Identity => 0,
+            InputWeight::Given(weight) => {
+                require(definite(weight, m), "the input weight must be positive definite, with one row per input")?;
+                0
+            }
+            InputWeight::Diagonal => m,
+            InputWeight::Full => triangle(m),
+        };
+        let on_state = match &self.structure {
+            Structure::Scalar => 1,
+            Structure::Diagonal => n,
+            Structure::Full => triangle(n),
+            Structure::Pattern(pairs) => {
+                require(
+                    pairs.iter().all(|&(i, j)| i.max(j) < n),
+                    "the pattern names a state that the plant does not have",
+                )?;
+                n + pairs.len()
+            }
+        };
+        if on_state + on_input > MAX_WEIGHTS { Err(InverseError::TooManyWeights(on_state + on_input)) } else { Ok(()) }
+    }
+}
+
+fn require(holds: bool, fault: &'static str) -> Result<(), InverseError> {
+    if holds { Ok(()) } else { Err(InverseError::Invalid(fault)) }
 }
 
 /// Why no cost was fitted.

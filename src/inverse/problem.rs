@@ -1,7 +1,7 @@
 //! The cost fit as a weighted least-squares problem, in states of equal size.
 
 use super::family::Family;
-use super::{FitOptions, InputWeight, InverseError, MAX_WEIGHTS, Observation, Optimum, Structure};
+use super::{FitOptions, InputWeight, InverseError, Observation, Optimum, Structure, require};
 use crate::control::{Cost, Lqr, Lyapunov, Plant};
 use crate::linalg::{LinalgError, Matrix, Vector, axpy};
 
@@ -80,9 +80,6 @@ impl Problem {
             }
             _ => Family::empty(m),
         };
-        if state.len() + input.len() > MAX_WEIGHTS {
-            return Err(InverseError::TooManyWeights(state.len() + input.len()));
-        }
         let input_size = input_weight.cholesky()?.lower().t();
         let term = |observation: &Observation| {
             let scale = |j: usize| scales.get(j).copied().unwrap_or(1.0);
@@ -204,7 +201,6 @@ impl Problem {
 
 /// The shape (m, n) of the gains.
 fn validate(observations: &[Observation], options: &FitOptions) -> Result<(usize, usize), InverseError> {
-    let require = |holds: bool, fault| if holds { Ok(()) } else { Err(InverseError::Invalid(fault)) };
     let (m, n) = observations.first().map_or((0, 0), |first| first.gain.shape());
     require(m > 0 && n > 0, "at least one gain is needed")?;
     for Observation { plant, gain, gain_uncertainty, plant_uncertainty } in observations {
@@ -215,16 +211,7 @@ fn validate(observations: &[Observation], options: &FitOptions) -> Result<(usize
         require(shapes && errors, "the plants and gains must all have the same states and inputs")?;
         require(plant.theta().is_finite() && gain.is_finite(), "the plants and gains must be finite")?;
     }
-    require(options.discount > 0.0 && options.discount <= 1.0, "the discount must be in (0, 1]")?;
-    let definite = |weight: &Matrix, size| weight.shape() == (size, size) && weight.is_positive_definite();
-    if let InputWeight::Given(weight) = &options.input_weight {
-        require(definite(weight, m), "the input weight must be positive definite, with one row per input")?;
-    }
-    if let Structure::Pattern(pairs) = &options.structure {
-        require(pairs.iter().all(|&(i, j)| i.max(j) < n), "the pattern names a state that the plant does not have")?;
-    }
-    let start_fits = options.start.as_ref().is_none_or(|start| definite(start, n));
-    require(start_fits, "the starting state weight must be positive definite, with one row per state")?;
+    options.check(n, m)?;
     Ok((m, n))
 }
 

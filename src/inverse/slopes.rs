@@ -6,7 +6,7 @@ use crate::linalg::{LinalgError, Matrix};
 
 /// A stabilising gain K with its kernel P, prepared for differentiation: dK = L⁻¹(B'dP·F − dR·K), where dP solves
 /// the Lyapunov equation for dS + K'dR·K. In continuous time L is R, and the factor F is absent.
-pub(crate) struct Optimum<'a> {
+pub(super) struct Optimum<'a> {
     plant: &'a Plant,
     gain: Matrix,
     kernel: Matrix,

@@ -1,0 +1,173 @@
+//! The affine law that part of a log obeys far more closely than the whole does.
+
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+use super::regression::whitener;
+use super::{Rows, Samples};
+use crate::linalg::{LeastSquaresMethod, Matrix, Vector, dot, least_squares};
+
+/// A row further than this many standard deviations from a law does not obey it.
+const CUT: f64 = 4.0;
+/// No law counts as closer than this share of the input's spread, so that rounding leaves no row out.
+const ROUNDING: f64 = 1e-11;
+
+/// Rows spread evenly over a log, as the regression of u on [x; 1] with every column centred and of unit size.
+pub(super) struct Excerpt {
+    /// The mean of [u; x], and the reciprocal of its spread.
+    mean: Vector,
+    scale: Vector,
+    pub regressors: Matrix,
+    pub targets: Matrix,
+}
+
+/// A fit to some of an excerpt's rows.
+pub(super) struct Law {
+    /// One row per input.
+    pub coefficients: Matrix,
+    /// The excerpt's rows that it was fitted to.
+    pub members: Vec<usize>,
+    /// Per input, the residuals' standard deviation.
+    pub noise: Vector,
+    /// Takes regressors to a vector whose squared length is their leverage.
+    reach: Matrix,
+}
+
+impl Excerpt {
+    pub fn new(rows: Rows) -> Self {
+        let (n, m) = (rows.samples.states.cols(), rows.samples.inputs.cols());
+        let (total, mut picked) = (rows.indices().count(), Vec::new());
+        let stride = (total as f64 / (40 * n).max(4096) as f64).max(1.0);
+        // The jitter keeps the picks from falling in step with trials of equal length.
+        let place = |pick: usize| (stride * pick as f64 + (stride - 1.0) * (0.618_034 * pick as f64).fract()) as usize;
+        let mut next = 0;
+        rows.indices().enumerate().for_each(|(position, k)| {
+            if position >= next {
+                picked.push(k);
+                next = place(picked.len());
+            }
+        });
+        let all = rows.samples.inputs.select_rows(&picked).beside(&rows.samples.states.select_rows(&picked));
+        let count = picked.len() as f64;
+        let mean = Vector::from_fn(n + m, |j| all.col(j).iter().sum::<f64>() / count);
+        let spread = |j: usize| (all.col(j).iter().map(|value| (value - mean[j]).powi(2)).sum::<f64>() / count).sqrt();
+        let scale = Vector::from_fn(n + m, |j| Some(spread(j).recip()).filter(|s| s.is_finite()).unwrap_or(1.0));
+        let standard = |i: usize, j: usize| if j < n + m { (all[(i, j)] - mean[j]) * scale[j] } else { 1.0 };
+        Self {
+            targets: Matrix::from_fn(picked.len(), m, standard),
+            regressors: Matrix::from_fn(picked.len(), n + 1, |i, j| standard(i, m + j)),
+            mean,
+            scale,
+        }
+    }
+
+    /// Writes any row of the log as [u; x; 1] in the excerpt's units.
+    #[inline]
+    pub fn standardise(&self, samples: &Samples, k: usize, row: &mut [f64]) {
+        let values = samples.inputs.row(k).iter().chain(samples.states.row(k));
+        let units = self.mean.iter().zip(self.scale.iter());
+        row.iter_mut().zip(values.zip(units)).for_each(|(slot, (value, (mean, scale)))| *slot = (value - mean) * scale);
+        row[self.mean.len()] = 1.0;
+    }
+
+    fn coefficients(&self, members: &[usize]) -> Option<Matrix> {
+        let (x, u) = (self.regressors.select_rows(members), self.targets.select_rows(members));
+        Some(least_squares(&x, &u, LeastSquaresMethod::Auto).ok()?.coefficients.t())
+    }
+
+    pub fn fit(&self, members: Vec<usize>) -> Option<Law> {
+        let freedom = members.len().checked_sub(self.regressors.cols()).filter(|&freedom| freedom > 0)?;
+        let (coefficients, x) = (self.coefficients(&members)?, self.regressors.select_rows(&members));
+        let squares = (self.targets.select_rows(&members) - x.mul_t(&coefficients)).gram();
+        let noise = Vector::from_fn(squares.rows(), |i| (squares[(i, i)] / freedom as f64).sqrt().max(ROUNDING));
+        let gram = x.gram();
+        Some(Law { coefficients, members, noise, reach: whitener(&gram, &gram).ok()? })
+    }
+
+    /// The `count` of `rows` that lie nearest a law, and the distance of the furthest.
+    fn nearest(&self, coefficients: &Matrix, rows: &[usize], count: usize) -> (Vec<usize>, f64) {
+        let distance = |i: usize| {
+            let residual =
+                |(a, target): (usize, &f64)| (target - dot(coefficients.row(a), self.regressors.row(i))).powi(2);
+            self.targets.row(i).iter().enumerate().map(residual).sum::<f64>()
+        };
+        let mut distances: Vec<(f64, usize)> = rows.iter().map(|&i| (distance(i), i)).collect();
+        let furthest = distances.select_nth_unstable_by(count - 1, |a, b| a.0.total_cmp(&b.0)).1.0;
+        (distances[..count].iter().map(|entry| entry.1).collect(), furthest)
+    }
+
+    /// Fits to short stretches, which find a phase of the log, and to a few rows from anywhere, which find rows
+    /// that are scattered over it.
+    fn candidates(&self) -> impl Iterator<Item = Matrix> {
+        const STRETCHES: usize = 24;
+        let (count, p) = self.regressors.shape();
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
+        let stretches = [2 * p, (4 * p).max(count / STRETCHES)].into_iter().flat_map(move |length| {
+            (0..STRETCHES).map(move |i| (i * (count - length) / (STRETCHES - 1)..).take(length).collect::<Vec<_>>())
+        });
+        let scattered = (0..48).map(move |_| (0..p + 1).map(|_| random.random_range(0..count)).collect());
+        stretches.chain(scattered).filter_map(|members| self.coefficients(&members))
+    }
+
+    /// From a core of rows, takes in those that obey its law until no more do.
+    fn grow(&self, core: Vec<usize>) -> Option<Law> {
+        let mut law = self.fit(core)?;
+        for _ in 0..40 {
+            let obeys = |&i: &usize| law.admits(self.targets.row(i), self.regressors.row(i));
+            let members: Vec<usize> = (0..self.targets.rows()).filter(obeys).collect();
+            if members.len() == law.members.len() {
+                break;
+            }
+            law = self.fit(members)?;
+        }
+        Some(law)
+    }
+
+    /// The law that at least a twentieth of the rows obey far more closely than all obey `whole`, if there is one.
+    pub fn consensus(&self, whole: &Law) -> Option<Law> {
+        let (count, p) = self.regressors.shape();
+        let core = (count / 20).max(10 * p);
+        if count < 2 * core || whole.size() < 100.0 * ROUNDING {
+            return None;
+        }
+        let all: Vec<usize> = (0..count).collect();
+        let jury: Vec<usize> = (0..count).step_by(count.div_ceil(512)).collect();
+        let score = |coefficients: &Matrix| self.nearest(coefficients, &jury, core * jury.len() / count).1;
+        let mut scored: Vec<(f64, Matrix)> =
+            self.candidates().map(|candidate| (score(&candidate), candidate)).collect();
+        scored.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let grown = scored.into_iter().take(3).filter_map(|(_, candidate)| {
+            let closer = self.coefficients(&self.nearest(&candidate, &all, core).0)?;
+            self.grow(self.nearest(&closer, &all, core).0)
+        });
+        // Where the plant rests, any law fits closely, so a law must also explain more of its own rows' input.
+        let stands_out = |law: &Law| {
+            let targets = self.targets.select_rows(&law.members);
+            let mean = |j: usize| targets.col(j).iter().sum::<f64>() / targets.rows() as f64;
+            let means = Vector::from_fn(targets.cols(), mean);
+            let spread = Matrix::from_fn(targets.rows(), targets.cols(), |i, j| targets[(i, j)] - means[j]).norm();
+            let unexplained = law.size() * (targets.flat().len() as f64).sqrt() / spread;
+            law.members.len() >= core && law.size() < 0.3 * whole.size() && unexplained < 0.7 * whole.size()
+        };
+        let evidence = |law: &Law| law.members.len() as f64 * (whole.size() / law.size()).ln();
+        grown.filter(stands_out).max_by(|a, b| evidence(a).total_cmp(&evidence(b)))
+    }
+}
+
+impl Law {
+    /// The residuals' root mean square over all inputs.
+    fn size(&self) -> f64 {
+        (dot(&self.noise, &self.noise) / self.noise.len() as f64).sqrt()
+    }
+
+    /// Whether a row obeys, given that the law is less sure far from its members.
+    #[inline]
+    pub fn admits(&self, targets: &[f64], regressors: &[f64]) -> bool {
+        let distance = |a: usize| (targets[a] - dot(self.coefficients.row(a), regressors)).abs() / self.noise[a];
+        let furthest = (0..targets.len()).map(distance).fold(0.0, f64::max) / CUT;
+        furthest <= 1.0 || {
+            let leverage = self.reach.apply(regressors);
+            furthest * furthest <= 1.0 + dot(&leverage, &leverage)
+        }
+    }
+}

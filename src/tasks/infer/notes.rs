@@ -1,0 +1,110 @@
+//! What a user should know of an inferred cost, in words.
+
+use super::measure::Measurement;
+use super::{InferResult, LeftOut};
+use crate::estimation::{Exclusion, SIGNIFICANT};
+use crate::inverse::Weights;
+
+/// Weights that move by more than this many percent per percent of the gain get a warning.
+const SENSITIVE: f64 = 30.0;
+/// An exact gain that is missed by more than this share has no cost of the structure fitted.
+const MISSED: f64 = 1e-3;
+/// The most names or terms in one sentence.
+const LISTED: usize = 8;
+
+fn listed(mut items: Vec<String>, separator: &str) -> String {
+    if items.len() > LISTED {
+        let more = items.split_off(LISTED).len();
+        items.push(format!("{more} more"));
+    }
+    items.join(separator)
+}
+
+/// A change in the weights, such as `+1.000 S[angle, rate] -0.500 S[rate]`, with its largest terms first.
+pub(super) fn name_direction(direction: &Weights, states: &[String], inputs: &[String]) -> String {
+    let mut terms = Vec::new();
+    for (letter, change, names) in [('S', &direction.state_weight, states), ('R', &direction.input_weight, inputs)] {
+        for (i, j) in (0..names.len()).flat_map(|i| (i..names.len()).map(move |j| (i, j))) {
+            let place = if i == j { names[i].clone() } else { format!("{}, {}", names[i], names[j]) };
+            terms.extend((change[(i, j)].abs() >= 5e-4).then(|| (change[(i, j)], format!("{letter}[{place}]"))));
+        }
+    }
+    terms.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
+    listed(terms.iter().map(|(share, entry)| format!("{share:+.3} {entry}")).collect(), " ")
+}
+
+pub(super) fn on_measurement(measurement: &Measurement) -> Vec<String> {
+    let mut notes = measurement.warnings.clone();
+    if let Some(test) = measurement.trials.filter(|test| !test.share_one_gain) {
+        notes.push(format!(
+            "the {} trials do not share one gain (p = {:.1e}); the result is for their average. Infer each on its own, \
+             or use --modes auto if the plant differs",
+            test.trials, test.p_value
+        ));
+    } else if measurement.estimate.uncertainty.as_ref().is_some_and(|error| error.drifts()) {
+        notes.push(
+            "the gain changes along the log; the result is for its average. Use --from and --to, or --modes auto"
+                .into(),
+        );
+    }
+    notes
+}
+
+fn on_rows(left_out: &[LeftOut]) -> impl Iterator<Item = String> {
+    let reasons = [
+        (
+            Exclusion::OtherLaw,
+            "they are clipped or under another controller, and do not obey the law that the rest obey",
+        ),
+        (Exclusion::Clipped, "the input is clipped there, or nearly"),
+        (Exclusion::HeldInput, "the input stands still there"),
+        (Exclusion::Glitch, "a state jumps far out and straight back"),
+    ];
+    reasons.into_iter().filter_map(|(reason, why)| {
+        let stretches = || left_out.iter().filter(move |stretch| stretch.reason == reason);
+        let longest = stretches().max_by_key(|stretch| stretch.end - stretch.start)?;
+        let count: usize = stretches().map(|stretch| stretch.end - stretch.start).sum();
+        Some(format!(
+            "{count} rows were left out (the longest stretch is rows {} to {}): {why}",
+            longest.start,
+            longest.end - 1
+        ))
+    })
+}
+
+pub(super) fn on_result(result: &InferResult) -> Vec<String> {
+    let mut notes: Vec<String> = on_rows(&result.left_out).collect();
+    if result.optimality.p_value.map_or(result.misfit > MISSED, |p| p < SIGNIFICANT) {
+        notes.push(format!(
+            "LQR with a cost of this structure does not explain the expert: the nearest optimal gain is {:.2}% away, \
+             more than the gain's error, so the weights are only the nearest and their intervals do not hold. Try \
+             --structure full, an unknown input weight or a discount, and check the model",
+            100.0 * result.misfit
+        ));
+    }
+    if result.free_directions > 0 {
+        notes.push(format!(
+            "the data leave {} direction(s) of the weights free: other costs explain the expert equally well, and may \
+             act differently on another plant",
+            result.free_directions
+        ));
+    }
+    let named = |holds: &dyn Fn(usize) -> bool| {
+        let names =
+            result.states.iter().enumerate().filter(|(i, _)| result.sensitivity[(*i, *i)].is_finite() && holds(*i));
+        Some(listed(names.map(|(_, name)| name.clone()).collect(), ", ")).filter(|names| !names.is_empty())
+    };
+    let (weight, low, high) = (&result.state_weight, &result.state_weight_low, &result.state_weight_high);
+    if let Some(names) = named(&|i| high[(i, i)] - low[(i, i)] > 2.0 * weight[(i, i)]) {
+        notes.push(format!(
+            "the data barely determine the weights of {names}: their intervals are over twice their size"
+        ));
+    }
+    if let Some(names) = named(&|i| result.sensitivity[(i, i)] > SENSITIVE) {
+        notes.push(format!(
+            "the weights of {names} are very sensitive: a 1% error in the gain, or as a rule in the model, moves them \
+             by over {SENSITIVE}%"
+        ));
+    }
+    notes
+}

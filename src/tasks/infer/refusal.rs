@@ -1,0 +1,119 @@
+//! Why a log gives no trustworthy answer.
+
+use crate::estimation::EstimationError;
+use crate::inverse::InverseError;
+use crate::linalg::{LinalgError, Matrix};
+use crate::tasks::TaskError;
+
+/// Why [`infer`](super::infer) or [`learn`](crate::tasks::learn::learn) has no trustworthy answer. It is the cause
+/// inside their [`TaskError::NoAnswer`].
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{cause}{}", gain.as_ref().map_or(String::new(), describe))]
+pub struct Refusal {
+    /// What stands in the way.
+    pub cause: Cause,
+    /// The expert's gain, if it was measured before that.
+    pub gain: Option<Matrix>,
+}
+
+fn describe(gain: &Matrix) -> String {
+    let row = |a: usize| {
+        let rounded = gain.row(a).iter().map(|entry| format!("{entry:.5e}").parse::<f64>().unwrap_or(*entry));
+        format!("{:?}", rounded.collect::<Vec<_>>())
+    };
+    format!(". The measured gain (u = -K x) is K = [{}]", (0..gain.rows()).map(row).collect::<Vec<_>>().join(", "))
+}
+
+/// What stands in the way of an answer.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Cause {
+    /// This column never changes.
+    #[error(
+        "the column `{0}` is constant, so the log says nothing about it. Leave it out, or record a run in which it moves"
+    )]
+    ConstantColumn(String),
+    /// This state adds nothing to those before it.
+    #[error(
+        "the state `{0}` duplicates the states before it, or is a linear combination of them. Leave it out, or \
+         record runs in which it moves on its own, such as trials from different starts"
+    )]
+    DuplicatedState(String),
+    /// The input does not follow the state.
+    #[error(
+        "no feedback law explains the input: {0}, as in an open-loop log. `limbic learn` gives a model and a controller from such a log"
+    )]
+    OpenLoop(&'static str),
+    /// What the best linear law leaves of the input is not noise of any kind that can be corrected for.
+    #[error(
+        "no linear feedback law explains the input: what the best one leaves ({:.0}% of the input) follows the earlier \
+         rows, in a way that neither white, correlated nor coloured sensor noise accounts for. The log may be \
+         open-loop, or the expert may have a slow probe, a filter (see --rate-filter), a state that is not named, or \
+         several modes (see --modes auto)",
+        100.0 * .0
+    )]
+    NoLinearLaw(f64),
+    /// The input follows the state of this many steps before.
+    #[error(
+        "the expert reacts with a delay of about {0} steps: the input follows the state of that long before more \
+         closely than the present one. If the expert predicts the state over the delay, give --delay {0}"
+    )]
+    Delay(usize),
+    /// A delay was given, and the expert does not act on the state predicted over it.
+    #[error(
+        "no linear law on the state predicted over a delay of {0} steps explains the input. Check the delay and the \
+         model; an expert who acts on the old state without predicting is not optimal for any cost"
+    )]
+    WrongDelay(usize),
+    /// This input has no part of its own, or none whose effect shows.
+    #[error(
+        "too little excitation to identify the plant: `{0}` is pure feedback or nearly so, and the log does not show \
+         what it does to the states. Record a log with a probe or more motor noise on the input, or, to infer a \
+         cost, supply a model with --model"
+    )]
+    Unexcited(String),
+    /// The states do not follow a linear plant with noise of any kind that can be corrected for.
+    #[error(
+        "no linear model explains the states: what the best one leaves follows the earlier rows. The plant may be \
+         nonlinear, have a state that is not named, a slow disturbance, or several modes (see --modes auto). \
+         Supply a model with --model"
+    )]
+    NoLinearModel,
+    /// Plants that fit the log as well are not stabilised by the learned gain.
+    #[error(
+        "the log can't show that the learned gain is stabilising: it fails on {:.0}% of the plants that fit the data. \
+         Record for longer or with more excitation; if the cost has a discount, use one nearer 1",
+        100.0 * .0
+    )]
+    NotShownStable(f64),
+    /// An estimator has no answer.
+    #[error(transparent)]
+    Estimation(#[from] EstimationError),
+    /// The cost fit has no answer.
+    #[error(transparent)]
+    Fit(#[from] InverseError),
+}
+
+impl Cause {
+    pub(super) fn with_gain(self, gain: &Matrix) -> Refusal {
+        Refusal { cause: self, gain: Some(gain.clone()) }
+    }
+}
+
+impl From<LinalgError> for Cause {
+    fn from(error: LinalgError) -> Self {
+        Self::Estimation(error.into())
+    }
+}
+
+impl<C: Into<Cause>> From<C> for Refusal {
+    fn from(cause: C) -> Self {
+        Self { cause: cause.into(), gain: None }
+    }
+}
+
+impl From<Refusal> for TaskError {
+    fn from(refusal: Refusal) -> Self {
+        Self::no_answer(refusal)
+    }
+}

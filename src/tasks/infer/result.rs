@@ -1,0 +1,153 @@
+//! What `infer` returns.
+
+use serde::Serialize;
+
+use crate::clustering::partition::Segment;
+use crate::control::{Domain, Plant};
+use crate::estimation::{Exclusion, SensorNoise, TrialTest};
+use crate::files::Setpoint;
+use crate::inverse::{FitStep, OptimalityTest, Structure, Weights};
+use crate::linalg::Matrix;
+
+/// The cost behind an expert, and how far it can be trusted. It serves as a cost file, and as a model file.
+///
+/// An end of an interval is infinite, and `null` in JSON, where the data set no bound.
+#[derive(Debug, Clone, Serialize)]
+pub struct InferResult {
+    /// The version of this format.
+    pub format_version: u32,
+    /// S.
+    pub state_weight: Matrix,
+    /// The lower ends of S's 95% intervals.
+    pub state_weight_low: Matrix,
+    /// The upper ends.
+    pub state_weight_high: Matrix,
+    /// R: as given, or fitted with trace m.
+    pub input_weight: Matrix,
+    /// The lower ends of R's 95% intervals.
+    pub input_weight_low: Matrix,
+    /// The upper ends.
+    pub input_weight_high: Matrix,
+    /// γ, as assumed.
+    pub discount: f64,
+    /// The entries of S that were fitted.
+    pub structure: Structure,
+    /// The mode with the most rows, whose keys stand at the top level.
+    #[serde(flatten)]
+    pub main: Mode,
+    /// The distance of the optimal gains from the measured ones, relative to their size.
+    pub misfit: f64,
+    /// The test of whether any cost of this structure explains the gains.
+    pub optimality: OptimalityTest,
+    /// How many independent changes in the weights leave the gains as they are.
+    pub free_directions: usize,
+    /// The first of those changes, in the names of the states and inputs.
+    pub free_direction_names: Vec<String>,
+    /// Per entry of S, how many percent it moves when the gain's entries are each 1% off.
+    pub sensitivity: Matrix,
+    /// The time domain in which the expert was assumed to optimise.
+    pub time: Domain,
+    /// The time step.
+    pub dt: Option<f64>,
+    /// The expert's delay in steps, as assumed.
+    pub delay: usize,
+    /// The states' names.
+    pub states: Vec<String>,
+    /// The inputs' names.
+    pub inputs: Vec<String>,
+    /// What was subtracted from the logged states.
+    pub setpoint: Option<Vec<Setpoint>>,
+    /// Whether A and B come from the log, and not from a model.
+    pub model_identified: bool,
+    /// The rows that were left out, as stretches in order.
+    pub left_out: Vec<LeftOut>,
+    /// The number of modes found, if they were looked for.
+    pub mode_count: Option<usize>,
+    /// Where they are.
+    pub segments: Vec<Segment>,
+    /// Every mode in the fit, if there are several.
+    pub modes: Vec<Mode>,
+    /// Valid costs that fit about as well, over which `transfer` takes its spread.
+    pub alternatives: Vec<Weights>,
+    /// What the user should know before using the cost.
+    pub warnings: Vec<String>,
+    /// The fit's start and iterates.
+    #[serde(skip)]
+    pub history: Vec<FitStep>,
+    /// The log's input beside the law's; `None` without a log.
+    #[serde(skip)]
+    pub series: Option<InputSeries>,
+}
+
+/// One plant, and the expert's gain on it.
+#[derive(Debug, Clone, Serialize)]
+pub struct Mode {
+    /// Its number among the segments' modes.
+    pub mode: usize,
+    /// The expert's K as measured or given, for u = offset − K·x.
+    pub gain: Matrix,
+    /// The lower ends of its 95% intervals.
+    pub gain_low: Matrix,
+    /// The upper ends.
+    pub gain_high: Matrix,
+    /// The gain that is optimal under the fitted cost.
+    pub fitted_gain: Matrix,
+    /// P under the fitted cost.
+    pub kernel: Matrix,
+    /// The spectral radius of the expert's closed loop, or of its exponential in continuous time.
+    pub closed_loop_radius: f64,
+    /// A.
+    pub a: Matrix,
+    /// B.
+    pub b: Matrix,
+    /// What the log shows beyond the gain; `None` without a log.
+    pub log: Option<LogEvidence>,
+}
+
+/// How a mode's rows bear out its gain and plant.
+#[derive(Debug, Clone, Serialize)]
+pub struct LogEvidence {
+    /// The rows that the gain was fitted to.
+    pub rows: usize,
+    /// The input at x = 0.
+    pub offset: Vec<f64>,
+    /// What the law leaves of the input, relative to the input's spread.
+    pub input_error: f64,
+    /// The same on the last fifth of the rows, for the law fitted to those before; `None` if they are too few.
+    pub held_out_error: Option<f64>,
+    /// The noise that the logger saw and the expert did not, if there clearly is any.
+    pub logger_noise: Option<SensorNoise>,
+    /// Whether the trials share one gain; `None` for a single trial.
+    pub trials: Option<TrialTest>,
+    /// Per state, the share of its steps' variance that the plant explains (R²).
+    pub explained_steps: Option<Vec<f64>>,
+}
+
+/// Consecutive rows that were left out for one reason.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct LeftOut {
+    /// The first, counted from 0 over the data rows of all files.
+    pub start: usize,
+    /// The row after the last.
+    pub end: usize,
+    /// Why.
+    pub reason: Exclusion,
+}
+
+/// The input in each of the log's rows. Rows that belong to no fitted mode are NaN.
+#[derive(Debug, Clone)]
+pub struct InputSeries {
+    /// Each row's time, if the log has any.
+    pub times: Option<Vec<f64>>,
+    /// As logged, one column per input.
+    pub logged: Matrix,
+    /// As the measured law gives it.
+    pub predicted: Matrix,
+}
+
+impl InferResult {
+    /// The plant of the main mode.
+    pub fn plant(&self) -> Plant {
+        Plant { a: self.main.a.clone(), b: self.main.b.clone(), domain: self.time }
+    }
+}
