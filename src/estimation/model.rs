@@ -27,6 +27,14 @@ pub struct ModelEstimate {
     pub(crate) excitation_margin: Vector,
 }
 
+impl ModelEstimate {
+    /// A plant that is known exactly.
+    pub fn exact(plant: Plant) -> Self {
+        let excitation_margin = Vector::from_fn(plant.inputs(), |_| f64::INFINITY);
+        Self { plant, uncertainty: None, sensor_noise: None, noise_feedback: None, p_value: 1.0, excitation_margin }
+    }
+}
+
 /// One way for the sensor noise to have acted, and the model that follows.
 struct Account {
     feedback: Option<Matrix>,
@@ -182,13 +190,6 @@ impl From<Coefficients> for ModelEstimate {
         let order = state_first(n, m);
         uncertainty.deviations.flat_mut().chunks_exact_mut(n + m).for_each(|row| row.rotate_left(m));
         uncertainty.column_shape = uncertainty.column_shape.congruence(&order);
-        Self {
-            plant: Plant::from_theta(&(theta * order)),
-            uncertainty: Some(uncertainty),
-            sensor_noise: None,
-            noise_feedback: None,
-            p_value: 1.0,
-            excitation_margin: Vector::from_fn(m, |_| f64::INFINITY),
-        }
+        Self { uncertainty: Some(uncertainty), ..Self::exact(Plant::from_theta(&(theta * order))) }
     }
 }

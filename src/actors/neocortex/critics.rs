@@ -21,7 +21,7 @@ pub(super) struct RiccatiCritic {
 impl Critic for RiccatiCritic {
     fn review(&mut self, samples: &Samples) -> Result<ModelEstimate, Fault> {
         let model = match self.plant.take() {
-            Some(plant) => ModelEstimate { plant, uncertainty: None, sensor_noise: None, p_value: 1.0 },
+            Some(plant) => ModelEstimate::exact(plant),
             None => estimate_model(samples, Estimator::Auto)?,
         };
         self.plant = Some(model.plant.clone());
