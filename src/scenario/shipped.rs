@@ -26,7 +26,7 @@ pub(crate) const SCENARIOS: Shipped = shipped!(
 
 pub(crate) const STUDIES: Shipped = shipped!(
     "study", "scenarios/studies":
-    "robustness", "paper-loop", "inference", "switching", "switching-noise", "random-modes", "faults", "unseen-mode", "ablation",
+    "robustness", "paper-loop", "inference", "switching", "switching-noise", "random-plants", "faults", "unseen-mode", "ablation",
     "paper-ablation"
 );
 
