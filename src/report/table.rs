@@ -73,12 +73,6 @@ impl Csv {
         rows.for_each(|row| write(row.as_ref()));
         Self { name, bytes: writer.into_inner().expect("memory needs no flush") }
     }
-
-    /// Bare numbers, so that the file serves wherever a matrix is asked for.
-    pub(super) fn of_matrix(name: &'static str, matrix: &Matrix) -> Self {
-        let row = |i| matrix.row(i).iter().map(|&value| value.into()).collect::<Vec<Cell>>();
-        Self::new(name, &[], (0..matrix.rows()).map(row))
-    }
 }
 
 pub(super) struct Table {
@@ -129,6 +123,12 @@ impl Table {
         Self { file: Some(file), ..self }
     }
 
+    pub fn with_column(mut self, name: &str, cells: impl Iterator<Item = Cell>) -> Self {
+        self.header.push(name.to_owned());
+        self.rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
+        self
+    }
+
     pub fn keyed_by(self, keys: usize) -> Self {
         Self { keys, ..self }
     }
@@ -137,7 +137,7 @@ impl Table {
         Self { is_detail: true, ..self }
     }
 
-    /// Its file, if it has one. A matrix is saved without its names, as [`Csv::of_matrix`] does.
+    /// Its file, if it has one. A matrix is saved as bare numbers, which serve wherever a matrix is asked for.
     pub fn csv(&self) -> Option<Csv> {
         let (header, labels) = if self.is_matrix { (&[][..], 1) } else { (&self.header[..], 0) };
         Some(Csv::new(self.file?, header, self.rows.iter().map(|row| &row[labels..])))

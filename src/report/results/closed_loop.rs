@@ -8,11 +8,17 @@ use crate::report::plot::{Axis, GREY, Mark, Plot, colour};
 use crate::report::table::Cell;
 use crate::report::text::{number, significant};
 
+pub(super) const OWN_GAIN: &str = "gain from the inferred cost";
+pub(super) const COPIED_GAIN: &str = "expert's gain, copied";
 const RESPONSE_POINTS: usize = 400;
 
 /// The digits that it takes to tell a closed-loop radius from 1.
 fn digits(radius: f64) -> usize {
     ((1.0 - (1.0 - radius).abs().log10().floor()) as usize).clamp(4, 15)
+}
+
+pub(super) fn radius(value: f64) -> String {
+    significant(value, digits(value))
 }
 
 pub(super) fn radius_cell(radius: f64) -> Cell {
@@ -21,7 +27,7 @@ pub(super) fn radius_cell(radius: f64) -> Cell {
 
 /// "stable (radius 0.93)" or "unstable (radius 1.2)".
 pub(super) fn stability(radius: f64) -> String {
-    format!("{} (radius {})", if radius < 1.0 { "stable" } else { "unstable" }, significant(radius, digits(radius)))
+    format!("{} (radius {})", if radius < 1.0 { "stable" } else { "unstable" }, self::radius(radius))
 }
 
 /// The poles of the plant alone, and under each named gain.

@@ -1,6 +1,6 @@
 //! Matrices under the user's names for states and inputs.
 
-use crate::control::Domain;
+use crate::control::{Domain, Plant};
 use crate::linalg::Matrix;
 use crate::report::table::{Cell, Table};
 use crate::report::text::{counted, significant};
@@ -32,14 +32,25 @@ impl Names {
         Table::matrix(title, matrix, &self.states, &self.states)
     }
 
-    /// The size of the plant, and its kind of time.
-    pub fn plant(&self, domain: Domain, dt: Option<f64>) -> String {
+    pub fn kernel(&self, kernel: &Matrix) -> Table {
+        self.square("Kernel P; the cost from x is x'P x", kernel).saved_as("kernel")
+    }
+
+    /// A and B.
+    pub fn dynamics(&self, plant: &Plant) -> [Table; 2] {
+        let b = Table::matrix("B", &plant.b, &self.states, &self.inputs);
+        [self.square("A", &plant.a).saved_as("a").detail(), b.saved_as("b").detail()]
+    }
+
+    /// The size of the plant, its kind of time, and any discount.
+    pub fn plant(&self, domain: Domain, dt: Option<f64>, discount: f64) -> String {
         let time = match (domain, dt) {
             (Domain::Continuous, _) => "continuous time".to_owned(),
             (Domain::Discrete, Some(dt)) => format!("discrete time, step {}", significant(dt, 6)),
             (Domain::Discrete, None) => "discrete time".to_owned(),
         };
-        format!("{}, {}; {time}", counted(self.states.len(), "state"), counted(self.inputs.len(), "input"))
+        let discount = if discount < 1.0 { format!("; discount {discount}") } else { String::new() };
+        format!("{}, {}; {time}{discount}", counted(self.states.len(), "state"), counted(self.inputs.len(), "input"))
     }
 }
 

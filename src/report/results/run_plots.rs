@@ -1,8 +1,8 @@
 //! The plots of a run.
 
-use super::closed_loop::{steps, transfer};
+use super::closed_loop::{COPIED_GAIN, OWN_GAIN, steps, transfer};
 use super::names::numbered;
-use super::series::{Modes, by_mode, signals, timeline};
+use super::series::{Modes, by_mode, iterations, signals, timeline};
 use crate::clustering::{Labels, ModeId};
 use crate::control::Plant;
 use crate::linalg::Matrix;
@@ -19,11 +19,11 @@ pub(super) fn all(run: &RunResult) -> Vec<Plot> {
         .map(|record| record.as_ref().filter(|record| record.samples.states.rows() > 0));
     let mut plots = Vec::new();
     if let Some(inference) = &run.inference {
-        plots.extend(iterations(inference).into_iter().flatten());
+        plots.extend(fit(inference).into_iter().flatten());
         plots.extend(demonstration.and_then(|record| value_function(inference, record, run.dt)));
         plots.extend(inference.transfer.as_ref().map(|changed| {
-            let own = changed.gain.iter().map(|gain| ("gain from the inferred cost", gain));
-            let gains: Vec<_> = own.chain([("expert's gain, copied", &changed.copied_gain)]).collect();
+            let own = changed.gain.iter().map(|gain| (OWN_GAIN, gain));
+            let gains: Vec<_> = own.chain([(COPIED_GAIN, &changed.copied_gain)]).collect();
             transfer(&Plant::discrete(changed.a.clone(), changed.b.clone()), &gains, run.dt)
         }));
     }
@@ -51,26 +51,19 @@ pub(super) fn all(run: &RunResult) -> Vec<Plot> {
     plots
 }
 
-fn iterations(inference: &Inference) -> Option<[Plot; 2]> {
-    let (iterates, axis) = (&inference.iterates, || Axis::count("iteration"));
+fn fit(inference: &Inference) -> Option<[Plot; 2]> {
+    let iterates = &inference.iterates;
     let names = numbered('x', iterates.first()?.weights.len());
-    let errors = thinned(iterates.len(), |k| (k as f64, iterates[k].gain_error));
-    let error = Plot::new("gain-error-by-iteration", "Gain error", axis(), Axis::log("‖K − Ke‖ / ‖Ke‖"))
-        .with("", colour(0), Mark::Line(errors))
-        .caption("The gain K of each iteration's cost, against the expert's measured gain Ke.");
-    let scale = Axis::fitting("diagonal of S", iterates.iter().flat_map(|iterate| iterate.weights.iter().copied()));
-    let mut weights = Plot::new("weights-by-iteration", "State weights", axis(), scale);
-    if names.len() <= COLOURS {
-        for (j, &hidden) in inference.true_state_weight.diagonal().iter().enumerate() {
-            weights = weights.with(
-                "",
-                colour(j),
-                Mark::Reference(vec![(0.0, hidden), ((iterates.len() - 1) as f64, hidden)]),
-            );
-        }
-        weights = weights.caption("The pale lines are the hidden weights.");
+    let [error, weights] =
+        iterations(&names, iterates.len(), |k| iterates[k].gain_error, |j, k| iterates[k].weights[j]);
+    if names.len() > COLOURS {
+        return Some([error, weights]);
     }
-    Some([error, weights.with_lines(&names, iterates.len(), |j, k| (k as f64, iterates[k].weights[j]))])
+    let level = |plot: Plot, (j, &hidden): (usize, &f64)| {
+        plot.with("", colour(j), Mark::Reference(vec![(0.0, hidden), ((iterates.len() - 1) as f64, hidden)]))
+    };
+    let weights = inference.true_state_weight.diagonal().iter().enumerate().fold(weights, level);
+    Some([error, weights.caption("The pale lines are the hidden weights.")])
 }
 
 fn value_function(inference: &Inference, record: &PhaseRecord, dt: Option<f64>) -> Option<Plot> {

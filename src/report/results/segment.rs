@@ -11,6 +11,17 @@ use crate::tasks::segment::SegmentResult;
 /// More changes than this would hide the signals behind their lines.
 const MARKED_CHANGES: usize = 60;
 
+pub(super) fn segment_table(segments: &[Segment]) -> Table {
+    let row = |&Segment { start, end, mode }: &Segment| [start, end, end - start, mode].map(Into::into).to_vec();
+    let title = "Segments, in data rows from 0; each ends before its end row";
+    Table::new(title, ["start", "end", "rows", "mode"], segments.iter().map(row)).saved_as("segments")
+}
+
+pub(super) fn mode_plot(segments: &[Segment]) -> Plot {
+    let modes = by_mode(segments.iter().map(|segment| (segment.mode, segment.start..segment.end)));
+    timeline(Axis::count("data row"), &[("mode", modes)]).caption("A mode is one linear law.")
+}
+
 impl Describe for SegmentResult {
     fn page(&self) -> Page {
         let verdict = match self.mode_count {
@@ -24,11 +35,7 @@ impl Describe for SegmentResult {
         if self.lags > 0 {
             page.fact("Memory of the noise", counted(self.lags, "row"));
         }
-        let row = |&Segment { start, end, mode }: &Segment| [start, end, end - start, mode].map(Into::into).to_vec();
-        let title = "Segments, in data rows from 0; each ends before its end row";
-        page.table(
-            Table::new(title, ["start", "end", "rows", "mode"], self.segments.iter().map(row)).saved_as("segments"),
-        );
+        page.table(segment_table(&self.segments));
         if !self.inputs.is_empty() && self.mode_count > 1 {
             let (states, inputs) = (self.states.join(","), self.inputs.join(","));
             let options = ["--states", &states, "--inputs", &inputs, "--modes", "auto"].map(Word::from);
@@ -40,8 +47,7 @@ impl Describe for SegmentResult {
 
     fn plots(&self) -> Vec<Plot> {
         let (samples, rows) = (&self.log.samples, || Axis::count("data row"));
-        let modes = by_mode(self.segments.iter().map(|segment| (segment.mode, segment.start..segment.end)));
-        let mut plots = vec![timeline(rows(), &[("mode", modes)]).caption("A mode is one linear law.")];
+        let mut plots = vec![mode_plot(&self.segments)];
         let changes = self.segments.get(1..).filter(|changes| changes.len() <= MARKED_CHANGES).unwrap_or_default();
         for (noun, names, values) in
             [("state", &self.states, &samples.states), ("input", &self.inputs, &samples.inputs)]

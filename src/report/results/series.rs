@@ -1,10 +1,10 @@
-//! Plots of logged or simulated samples, and of their modes.
+//! Plots over time: of samples, of their modes, and of a fit's iterations.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::linalg::Matrix;
-use crate::report::plot::{Axis, COLOURS, GREY, Mark, Plot, colour};
+use crate::report::plot::{Axis, COLOURS, GREY, Mark, Plot, colour, thinned};
 
 /// How many rows a timeline has at most.
 const TIMELINE_ROWS: usize = 40;
@@ -22,6 +22,23 @@ pub(super) fn signals(noun: &str, time: Axis, names: &[String], values: &Matrix,
         values.rows(),
         |j, k| (k as f64, if contains(runs, k) { values[(k, j)] } else { f64::NAN }),
     )
+}
+
+/// The gain's error, and the diagonal of S by `weight(state, iteration)`, over the iterates of a fit.
+pub(super) fn iterations(
+    states: &[String],
+    count: usize,
+    error: impl Fn(usize) -> f64,
+    weight: impl Fn(usize, usize) -> f64,
+) -> [Plot; 2] {
+    let axis = || Axis::count("iteration");
+    let errors = Plot::new("gain-error-by-iteration", "Gain error by iteration", axis(), Axis::log("‖K − Ke‖ / ‖Ke‖"))
+        .with("", colour(0), Mark::Line(thinned(count, |k| (k as f64, error(k)))))
+        .caption("The gain K of each iteration's cost, against the expert's measured gain Ke.");
+    let values = (0..states.len()).flat_map(|j| (0..count).map(move |k| (j, k))).map(|(j, k)| weight(j, k));
+    let weights =
+        Plot::new("weights-by-iteration", "Weights by iteration", axis(), Axis::fitting("diagonal of S", values));
+    [errors, weights.with_lines(states, count, |j, k| (k as f64, weight(j, k)))]
 }
 
 /// The stretches of each mode, in order.

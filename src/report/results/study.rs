@@ -1,7 +1,5 @@
 //! `limbic montecarlo` and `limbic merge`.
 
-use serde_json::Value;
-
 use super::study_plots;
 use crate::report::page::{Describe, Page};
 use crate::report::plot::Plot;
@@ -9,12 +7,7 @@ use crate::report::table::{Cell, Csv, Table};
 use crate::report::text::{counted, grouped, number, significant};
 use crate::runtime::Status;
 use crate::scenario::Sense;
-use crate::study::{Estimate, GroupSummary, MetricSummary, Rate, StudyResult};
-
-/// A setting's value: text bare, anything else as JSON.
-pub(super) fn setting(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
+use crate::study::{Estimate, GroupSummary, MetricSummary, Rate, StudyResult, setting_text};
 
 impl GroupSummary {
     /// The values of its settings, in a line.
@@ -22,12 +15,12 @@ impl GroupSummary {
         if self.settings.is_empty() {
             return "all trials".to_owned();
         }
-        self.settings.values().map(setting).collect::<Vec<_>>().join(", ")
+        self.settings.values().map(setting_text).collect::<Vec<_>>().join(", ")
     }
 
     /// A row that starts with its settings.
     fn row(&self, rest: impl IntoIterator<Item = Cell>) -> Vec<Cell> {
-        self.settings.values().map(|value| setting(value).into()).chain(rest).collect()
+        self.settings.values().map(|value| setting_text(value).into()).chain(rest).collect()
     }
 }
 

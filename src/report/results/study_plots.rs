@@ -2,10 +2,9 @@
 
 use indexmap::IndexSet;
 
-use super::study::setting;
 use crate::report::plot::{Axis, GREY, Interval, Mark, Plot, colour};
 use crate::scenario::Sense;
-use crate::study::{Estimate, GroupSummary, MetricSummary, Rate, StudyResult};
+use crate::study::{Estimate, GroupSummary, MetricSummary, Rate, StudyResult, setting_text};
 
 /// A plot has at most this many rows, and a map as many columns.
 const ROWS: usize = 60;
@@ -65,7 +64,7 @@ fn map(study: &StudyResult, name: &str, title: &str, rate: impl Fn(&GroupSummary
     let (last, others) = study.keys.split_last().filter(|(_, others)| !others.is_empty())?;
     let (mut columns, mut rows, mut tiles) = (IndexSet::new(), IndexSet::new(), Vec::new());
     for group in &study.groups {
-        let mut values: Vec<String> = group.settings.values().map(setting).collect();
+        let mut values: Vec<String> = group.settings.values().map(setting_text).collect();
         let (column, row) = (columns.insert_full(values.pop()?).0, rows.insert_full(values.join(", ")).0);
         tiles.extend(rate(group).filter(|rate| rate.of > 0).map(|rate| (column, row, rate.value)));
     }
