@@ -92,7 +92,8 @@ struct Point {
     /// With `row_weight` on the left, takes it to the change in the whitened left-over moments.
     to_leftover: Matrix,
     row_weight: Matrix,
-    residual_covariance: Matrix,
+    /// The regressors' covariance without the noise.
+    signal: Matrix,
     /// The whitened left-over moments, as one row.
     leftover: Matrix,
 }
@@ -127,14 +128,16 @@ impl NoisyRegression<'_> {
                 &point.to_leftover,
             );
             let Some(richer) = self.richer_kind(&point, kind, &slopes.leftover, &deviations)? else {
-                let absorbed = along(&slopes.leftover, &deviations)?;
+                let mut absorbed = along(&slopes.leftover, &deviations)?;
                 let unexplained = &point.leftover - along(&slopes.leftover, &point.leftover)? * &slopes.leftover;
+                let p_value = moment_p_value(
+                    unexplained.flat(),
+                    &(deviations - &absorbed * &slopes.leftover),
+                    self.regression.moments.rows,
+                );
+                absorbed.set_block(0, 0, &self.bias(&point, kind, &slopes.leftover)?);
                 return Ok(NoiseFit {
-                    p_value: moment_p_value(
-                        unexplained.flat(),
-                        &(deviations - &absorbed * &slopes.leftover),
-                        self.regression.moments.rows,
-                    ),
+                    p_value,
                     misfit: point.leftover.norm().powi(2) * self.regression.moments.rows as f64,
                     deviations: -absorbed,
                     noise: point.noise,
@@ -198,16 +201,15 @@ impl NoisyRegression<'_> {
         let clean_t = moments.block(targets, &columns)
             - (&spread * noise.memory).above(&Matrix::zeros(targets.len() - n, columns.len()));
         let (signal, raw) = (clean_x.block(0..p, 0..p), moments.block(regressors, regressors));
-        (signal.clone().symmetrised() - raw * LEAST_SIGNAL).cholesky()?;
-        let inverse = signal.inverse()?;
+        let (inverse, signal) = (signal.inverse()?, signal.symmetrised());
+        (&signal - raw * LEAST_SIGNAL).cholesky()?;
         let theta = clean_t.block(0..targets.len(), 0..p) * &inverse;
         let past = columns.len() - p;
         let unexplained = (-(&inverse * clean_x.block(0..p, p..p + past))).above(&Matrix::identity(past));
         let instruments = moments.block(&columns, &columns).congruence(&unexplained);
         let to_leftover =
             unexplained.mul_t(&whitener(&instruments, &moments.block(&moments.instruments(), &moments.instruments()))?);
-        let residual_covariance = self.regression.residual_covariance(&theta);
-        let row_weight = residual_covariance.cholesky()?.inverse_lower();
+        let row_weight = self.regression.residual_covariance(&theta).cholesky()?.inverse_lower();
         let leftover = &row_weight * (clean_t - &theta * clean_x) * &to_leftover;
         Ok(Point {
             leftover: Matrix::from_flat(1, leftover.flat().len(), leftover.flat()),
@@ -216,7 +218,7 @@ impl NoisyRegression<'_> {
             theta,
             to_leftover,
             row_weight,
-            residual_covariance,
+            signal,
         })
     }
 
@@ -259,7 +261,13 @@ impl NoisyRegression<'_> {
                 }
                 let change = step.flat().get(entries.len()).map_or(0.0, |change| share * change);
                 noise.memory = (noise.memory + change).clamp(0.0, MAX_MEMORY);
-                self.at(noise, &point.theta).ok().filter(|next| next.leftover.norm() < point.leftover.norm())
+                // Θ grows as the inverse of the signal, so a step that takes most of it overshoots. The misfit may
+                // rise a little, because its weights move too.
+                let is_safe = |next: &Point| {
+                    next.leftover.norm() < 1.3 * point.leftover.norm()
+                        && (&next.signal - &point.signal * 0.5).is_positive_definite()
+                };
+                self.at(noise, &point.theta).ok().filter(is_safe)
             };
             match [1.0, 0.5, 0.25, 0.1].into_iter().find_map(moved) {
                 Some(next) => point = next,
@@ -267,6 +275,22 @@ impl NoisyRegression<'_> {
             }
         }
         Ok(point)
+    }
+
+    /// How far, to first order, the noise's parameters fall short because the same rows give both the moments and their
+    /// slopes. It pulls towards least squares, and matters where the earlier samples are weak instruments. It is
+    /// doubled, because just there much of the slopes is noise, and the first order falls short too.
+    fn bias(&self, point: &Point, kind: Kind, slopes: &Matrix) -> Result<Matrix, LinalgError> {
+        let (left, right) = self.loadings(&point.theta, point.noise.memory);
+        let (p, n) = (point.theta.cols(), left.cols());
+        let share = point.to_leftover.cols() as f64 / self.regression.moments.rows as f64;
+        let reach = right.t_mul(&point.to_theta) * right.block(0..p, 0..n);
+        let pull = ((&point.row_weight * left).gram() * &point.noise.covariance).mul_t(&reach) * (2.0 * share);
+        let entries = kind.entries(n);
+        let gradient = |k: usize| {
+            entries.get(k).map_or(0.0, |&(i, j)| if i == j { pull[(i, i)] } else { pull[(i, j)] + pull[(j, i)] })
+        };
+        Ok(Matrix::from_fn(1, slopes.rows(), |_, k| gradient(k)) * inverse_products(slopes)?)
     }
 
     /// The extension of `kind` that the left-over moments call for most, by score tests.
@@ -330,8 +354,13 @@ fn entry_slopes(left: &Matrix, right: &Matrix, entries: &[(usize, usize)]) -> Ma
 
 /// The coefficients with which the rows of `basis` come closest to each row of `rows`.
 fn along(basis: &Matrix, rows: &Matrix) -> Result<Matrix, LinalgError> {
+    Ok(rows.mul_t(basis) * inverse_products(basis)?)
+}
+
+/// (basis·basis')⁻¹.
+fn inverse_products(basis: &Matrix) -> Result<Matrix, LinalgError> {
     let products = basis.mul_t(basis);
-    Ok(rows.mul_t(basis) * whitener(&products, &products)?.gram())
+    Ok(whitener(&products, &products)?.gram())
 }
 
 /// The step, as a column, that minimises ‖residual + step'·slopes‖ without taking the leading `values` below zero.

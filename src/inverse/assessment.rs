@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::barrier::moved;
 use super::problem::Problem;
 use super::{CostFit, InverseError, Optimum};
-use crate::estimation::{p_value, quantile_95};
+use crate::estimation::{SIGNIFICANT, p_value, quantile_95};
 use crate::linalg::{LinalgError, Matrix, Vector, dot};
 
 /// A direction whose singular value is under this share of the largest does not move the gains.
@@ -138,7 +138,7 @@ impl CostFit {
             let deviations = problem.deviations(&optima, residual.cols());
             optimality.chi_square = Some(residual.inner(&residual));
             optimality.p_value = Some(optimality_p_value(&residual, &deviations, &split.reach));
-            // The barrier holds the fit away from zero, so the intervals stand around the fit without it.
+            // The barrier holds the fit away from zero, so the intervals also reach around the fit without it.
             (
                 deviations * &split.estimator * quantile_95(problem.blocks() - 1),
                 moved(theta, -1.0, (&residual * &split.estimator).flat()),
@@ -148,7 +148,9 @@ impl CostFit {
             let error = residual.norm() / (degrees_of_freedom.max(1) as f64).sqrt();
             (&split.estimator * (2.0 * error.max(ROUNDING)), theta.clone())
         };
-        let (state_weight, input_weight) = self.bounds(&optima, &split, &errors, &centre);
+        // An expert who is optimal for no such cost has no true weights for an interval to hold.
+        let is_rejected = optimality.p_value.is_some_and(|p| p < SIGNIFICANT);
+        let (state_weight, input_weight) = self.bounds(&optima, |k| is_rejected || split.loose[k], &errors, &centre);
         Ok(Assessment {
             state_weight,
             input_weight,
@@ -159,18 +161,24 @@ impl CostFit {
         })
     }
 
-    fn bounds(&self, optima: &[Optimum], split: &Split, errors: &Matrix, centre: &[f64]) -> (Bounds, Bounds) {
+    fn bounds(
+        &self,
+        optima: &[Optimum],
+        is_open: impl Fn(usize) -> bool,
+        errors: &Matrix,
+        centre: &[f64],
+    ) -> (Bounds, Bounds) {
         let (problem, theta) = (&self.problem, &self.end.theta);
         let (on_state, on_input) = optima[0].curvature_gradient();
         let denominator = errors.apply(&problem.coordinates(&on_state, &on_input));
         let (mut low, mut high) = (theta.clone(), theta.clone());
         for (k, element) in problem.state.basis.iter().chain(&problem.input.basis).enumerate() {
-            let (down, up) = match split.loose[k] {
+            let (down, up) = match is_open(k) {
                 true => (f64::NEG_INFINITY, f64::INFINITY),
                 false => ratio_interval(&errors.col(k), &denominator),
             };
-            let least = if element[0].0 == element[0].1 && !split.loose[k] { 0.0 } else { f64::NEG_INFINITY };
-            (low[k], high[k]) = ((centre[k] + down).clamp(least, theta[k]), (centre[k] + up).max(theta[k]));
+            let least = if element[0].0 == element[0].1 && !is_open(k) { 0.0 } else { f64::NEG_INFINITY };
+            (low[k], high[k]) = ((centre[k].min(theta[k]) + down).max(least), centre[k].max(theta[k]) + up);
         }
         let factor = problem.normaliser(&problem.cost(theta));
         let (low, high) = (problem.weights(&low, factor), problem.weights(&high, factor));

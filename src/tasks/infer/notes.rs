@@ -77,7 +77,7 @@ pub(super) fn on_result(result: &InferResult) -> Vec<String> {
     if result.optimality.p_value.map_or(result.misfit > MISSED, |p| p < SIGNIFICANT) {
         notes.push(format!(
             "LQR with a cost of this structure does not explain the expert: the nearest optimal gain is {:.2}% away, \
-             more than the gain's error, so the weights are only the nearest and their intervals do not hold. Try \
+             more than the gain's error, so the weights are only the nearest. Try \
              --structure full, an unknown input weight or a discount, and check the model",
             100.0 * result.misfit
         ));
@@ -95,7 +95,7 @@ pub(super) fn on_result(result: &InferResult) -> Vec<String> {
         Some(listed(names.map(|(_, name)| name.clone()).collect(), ", ")).filter(|names| !names.is_empty())
     };
     let (weight, low, high) = (&result.state_weight, &result.state_weight_low, &result.state_weight_high);
-    if let Some(names) = named(&|i| high[(i, i)] - low[(i, i)] > 2.0 * weight[(i, i)]) {
+    if let Some(names) = named(&|i| low[(i, i)].is_finite() && high[(i, i)] - low[(i, i)] > 2.0 * weight[(i, i)]) {
         notes.push(format!(
             "the data barely determine the weights of {names}: their intervals are over twice their size"
         ));
