@@ -2,11 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
+use serde::de::DeserializeOwned;
 
-use crate::files::{CostFile, InputError, Log, LogOptions, Model, split_list};
+use crate::control::Domain;
+use crate::files::{CostFile, Document, InputError, Log, LogOptions, Model, input_weight, split_list};
+use crate::inverse::Structure;
 use crate::report::{self, Report};
-use crate::tasks::{TaskError, lqr, segment};
+use crate::tasks::infer::{InferOptions, InferResult, infer};
+use crate::tasks::learn::{LearnOptions, Method, learn};
+use crate::tasks::{TaskError, lqr, segment, transfer};
 
 /// The commands that work on the user's own files.
 #[derive(Debug, Subcommand)]
@@ -29,6 +35,51 @@ A model file holds a and b, and may hold dt, time = \"continuous\", state_weight
         #[command(flatten)]
         output: OutputArgs,
     },
+    /// Infer the cost behind an expert's log, or behind a model file's gain
+    #[command(after_help = "Examples:
+  limbic infer log.csv --states theta,omega --inputs torque --model plant.toml --out results/mine
+  limbic infer run1.csv run2.csv --states 'theta,rate(theta)' --rate-filter 50 --inputs 'tau - friction'
+  limbic infer --model plant-with-gain.toml --structure full --json > cost.json")]
+    Infer {
+        #[command(flatten)]
+        settings: InferArgs,
+        #[command(flatten)]
+        output: OutputArgs,
+        #[command(flatten)]
+        log: LogArgs,
+    },
+    /// Carry an inferred cost to a new plant, and compare that with copying the expert's gain
+    #[command(after_help = "Example:
+  limbic infer log.csv --states theta,omega --inputs torque --json > cost.json
+  limbic transfer cost.json --model heavier.toml")]
+    Transfer {
+        /// What `limbic infer --json` printed, or its result.json
+        cost: PathBuf,
+        /// The new plant
+        #[arg(long, value_name = "FILE")]
+        model: PathBuf,
+        #[command(flatten)]
+        output: OutputArgs,
+    },
+    /// Learn a controller from a log, with no model given
+    #[command(
+        mut_arg("logs", |logs| logs.required(true)),
+        after_help = "Examples:
+  limbic learn steps.csv --states T1,T2 --inputs heater1,heater2 --setpoint 40,35
+  limbic learn probe.csv --states x,v --inputs force --cost cost.toml --method q-learning"
+    )]
+    Learn {
+        /// The cost to minimise [default: S = I, R = I]
+        #[arg(long, value_name = "FILE")]
+        cost: Option<PathBuf>,
+        /// Identify the plant and solve its Riccati equation, or learn the Q-function from the rows
+        #[arg(long, default_value = "model", value_parser = one_of::<Method>(&["model", "q-learning"]))]
+        method: Method,
+        #[command(flatten)]
+        output: OutputArgs,
+        #[command(flatten)]
+        log: LogArgs,
+    },
     /// Find the modes in a log, and the rows where each holds
     #[command(
         mut_arg("logs", |logs| logs.required(true)),
@@ -42,6 +93,65 @@ A model file holds a and b, and may hold dt, time = \"continuous\", state_weight
         #[command(flatten)]
         log: LogArgs,
     },
+}
+
+/// What `infer` assumes.
+#[derive(Debug, Args)]
+pub(super) struct InferArgs {
+    /// The plant; without one it is identified from the log, which then needs some excitation
+    #[arg(long, value_name = "FILE")]
+    model: Option<PathBuf>,
+    /// The entries of the state weight S to fit
+    #[arg(long, default_value = "diagonal", value_parser = one_of::<Structure>(&["diagonal", "scalar", "full"]))]
+    structure: Structure,
+    /// Entries of S to fit beside the diagonal, such as theta:omega,x:v
+    #[arg(long, value_name = "LIST")]
+    pattern: Option<String>,
+    /// The time in which the expert optimised; a continuous model needs it
+    #[arg(long, value_parser = one_of::<Domain>(&["discrete", "continuous"]))]
+    expert: Option<Domain>,
+    /// Split the log into modes, and fit one cost to them all
+    #[arg(long, value_parser = ["auto"])]
+    modes: Option<String>,
+    /// R: a number, a diagonal such as [1, 5], a list of rows or a file; or `diagonal` or `full` to fit it, up to scale
+    /// [default: the model file's, or I]
+    #[arg(long, value_name = "R")]
+    input_weight: Option<String>,
+    /// The expert's discount, in (0, 1] [default: the model file's, or 1]
+    #[arg(long, value_name = "GAMMA")]
+    discount: Option<f64>,
+    /// By how many rows the expert reacts late
+    #[arg(long, value_name = "STEPS", default_value_t = 0)]
+    delay: usize,
+}
+
+/// Parses one of `names` as files do.
+fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+    names: &'static [&str],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(names.iter().copied()).try_map(|name| serde_json::from_value(name.into()))
+}
+
+impl InferArgs {
+    fn infer(&self, log: &LogArgs) -> Result<InferResult, TaskError> {
+        let model = self.model.as_ref().map(Model::read).transpose()?;
+        let log = (!log.logs.is_empty()).then(|| log.read()).transpose()?;
+        let given = self.input_weight.as_deref().map(Document::parse_value);
+        let options = InferOptions {
+            structure: self.structure.clone(),
+            pattern: items(&self.pattern),
+            expert: self.expert,
+            modes: self.modes.is_some(),
+            input_weight: given.map(|value| input_weight(value, log.as_ref(), model.as_ref())).transpose()?,
+            discount: self.discount,
+            delay: self.delay,
+        };
+        infer(log.as_ref(), model.as_ref(), &options)
+    }
+}
+
+fn items(list: &Option<String>) -> Vec<String> {
+    list.as_deref().map(split_list).unwrap_or_default()
 }
 
 /// Where a result goes.
@@ -94,7 +204,6 @@ pub(super) struct LogArgs {
 
 impl LogArgs {
     fn read(&self) -> Result<Log, InputError> {
-        let items = |list: &Option<String>| list.as_deref().map(split_list).unwrap_or_default();
         let options = LogOptions {
             states: items(&self.states),
             inputs: items(&self.inputs),
@@ -130,6 +239,17 @@ impl AnalysisCommand {
             Self::Lqr { model, cost, output } => {
                 let result = lqr::lqr(&Model::read(&model)?, cost.as_ref().map(CostFile::read).transpose()?.as_ref())?;
                 output.emit(&result, cost.iter().chain([&model]))
+            }
+            Self::Infer { settings, log, output } => {
+                output.emit(&settings.infer(&log)?, log.logs.iter().chain(&settings.model))
+            }
+            Self::Transfer { cost, model, output } => {
+                output.emit(&transfer::transfer(&CostFile::read(&cost)?, &Model::read(&model)?)?, [&cost, &model])
+            }
+            Self::Learn { cost, method, log, output } => {
+                let given = cost.as_ref().map(CostFile::read).transpose()?;
+                output
+                    .emit(&learn(&log.read()?, given.as_ref(), &LearnOptions { method })?, log.logs.iter().chain(&cost))
             }
             Self::Segment { log, output } => output.emit(&segment::segment(log.read()?)?, &log.logs),
         }

@@ -20,7 +20,7 @@ pub(crate) use error::nearest;
 pub use error::{InputError, Problem};
 pub use log::{Log, LogOptions, MAX_NUMBERS, MAX_ROWS, Setpoint, split_list};
 pub use matrix::{MatrixError, MatrixSpec, Shape};
-pub use model::{CostFile, Model, Weights};
+pub use model::{CostFile, Model, Weights, input_weight};
 pub(crate) use sheet::escape_cell;
 pub use table::Table;
 

@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use super::arrays::read_document;
 use super::log::check_same_step;
-use super::{Document, FORMAT_VERSION, InputError, MatrixSpec, Problem, Shape};
+use super::{Document, FORMAT_VERSION, InputError, Log, MatrixSpec, Problem, Shape};
 use crate::control::{Cost, Domain, Plant};
+use crate::inverse::InputWeight;
 use crate::linalg::Matrix;
 
 /// The keys of a model file. A cost file has the same, so that one file can serve as both.
@@ -242,6 +243,21 @@ impl CostFile {
             return Err(self.document.error_at(key, problem));
         }
         Ok(own.map(<[String]>::to_vec).or(recorded))
+    }
+}
+
+/// The input weight for `infer` as people type it: a matrix, or `diagonal` or `full` for an unknown one.
+pub fn input_weight(value: Value, log: Option<&Log>, model: Option<&Model>) -> Result<InputWeight, InputError> {
+    let inputs = log.map(|log| log.inputs.len()).or(model.map(|model| model.plant.inputs())).unwrap_or(1);
+    let document = Document::from_value("--input-weight", value);
+    match document.value().as_str() {
+        Some("diagonal") => Ok(InputWeight::Diagonal),
+        Some("full") => Ok(InputWeight::Full),
+        Some(text) if !Path::new(text).exists() => Err(document.error_at(
+            "",
+            format!("expected diagonal, full, a number, a list such as [1, 5] or a file, found `{text}`"),
+        )),
+        _ => document.matrix("", &document.get("")?, Shape::Weight(inputs)).map(InputWeight::Given),
     }
 }
 

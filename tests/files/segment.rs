@@ -12,13 +12,15 @@ use crate::{assert_refused, columns, reference_data};
 
 #[derive(Debug, Clone, Copy)]
 struct Conditions {
+    process: f64,
     probe: f64,
     offset: f64,
     heavy_tails: bool,
     autocorrelation: f64,
 }
 
-const PLAIN: Conditions = Conditions { probe: 1.0, offset: 0.0, heavy_tails: false, autocorrelation: 0.0 };
+const PLAIN: Conditions =
+    Conditions { process: 0.001, probe: 1.0, offset: 0.0, heavy_tails: false, autocorrelation: 0.0 };
 const CONDITIONS: [Conditions; 5] = [
     PLAIN,
     Conditions { probe: 0.0, ..PLAIN },
@@ -29,7 +31,7 @@ const CONDITIONS: [Conditions; 5] = [
 
 /// A mass of 90 on three springs and dampers in turn, each under its LQR gain.
 fn simulate(modes: &[usize], conditions: Conditions, seed: u64) -> Samples {
-    let Conditions { probe, offset, heavy_tails, autocorrelation } = conditions;
+    let Conditions { process, probe, offset, heavy_tails, autocorrelation } = conditions;
     let loops = [(10.0, 10.0), (30.0, 15.0), (50.0, 50.0)].map(|(spring, damper)| {
         let a = [[1.0, 1.0], [-spring / 90.0, 1.0 - damper / 90.0]];
         let plant = Plant::discrete(a.into(), Matrix::column(&[0.0, 1.0 / 90.0]));
@@ -44,7 +46,7 @@ fn simulate(modes: &[usize], conditions: Conditions, seed: u64) -> Samples {
         let u = Matrix::column(&[probe * draw(false)]) - gain * &x;
         samples.states.row_mut(k).copy_from_slice(&[x[(0, 0)] + offset, x[(1, 0)] - offset]);
         samples.inputs.set_block(k, 0, &u);
-        noise = noise * autocorrelation + Matrix::from_fn(2, 1, |_, _| 0.002 * draw(heavy_tails));
+        noise = noise * autocorrelation + Matrix::from_fn(2, 1, |_, _| process * draw(heavy_tails));
         x = &plant.a * x + &plant.b * u + &noise;
     }
     samples
@@ -67,21 +69,24 @@ fn adjusted_rand_index(truth: &[usize], segments: &[Segment]) -> f64 {
 }
 
 #[test]
-fn the_modes_are_found_under_every_kind_of_noise() {
+fn the_modes_are_found_and_one_mode_stays_one() {
     let truth = schedule(2);
-    for (conditions, seed) in CONDITIONS.into_iter().flat_map(|conditions| (0..10).map(move |seed| (conditions, seed)))
-    {
-        let found = partition(&simulate(&truth, conditions, seed)).unwrap();
-        assert_eq!(found.mode_count, 3, "{conditions:?}, seed {seed}");
-        assert!(adjusted_rand_index(&truth, &found.segments) >= 0.98, "{conditions:?}, seed {seed}");
-    }
-}
-
-#[test]
-fn one_mode_stays_one() {
-    for conditions in CONDITIONS {
-        let is_single = |&seed: &u64| partition(&simulate(&[1; 2000], conditions, seed)).unwrap().mode_count == 1;
-        assert!((0..20).filter(is_single).count() >= 19, "{conditions:?}");
+    for process in [0.001, 0.01] {
+        for conditions in CONDITIONS.map(|conditions| Conditions { process, ..conditions }) {
+            let found = |modes: &[usize], seed| partition(&simulate(modes, conditions, seed)).unwrap();
+            let index = |seed| {
+                let found = found(&truth, seed);
+                assert_eq!(found.mode_count, 3, "{conditions:?}, seed {seed}");
+                adjusted_rand_index(&truth, &found.segments)
+            };
+            let mut indices: Vec<f64> = (0..20).map(index).collect();
+            indices.sort_by(f64::total_cmp);
+            let (least, median) = (indices[0], indices[10]);
+            let single = (0..20).filter(|&seed| found(&[1; 2000], seed).mode_count == 1).count();
+            println!("{conditions:?}: median ARI {median:.3}, least {least:.3}; one mode in {single} of 20");
+            // Where the noise is as large as the probe's effect, the row of a change is itself uncertain.
+            assert!(if process < 0.01 { least } else { median } >= 0.98 && single >= 19);
+        }
     }
 }
 

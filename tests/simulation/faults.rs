@@ -53,7 +53,14 @@ fn every_way_of_going_wrong_names_actor_and_step() {
         ("mass-spring-damper", &["clusterer.kind=brittle"], Status::Failed, "clusterer", 12..13, "panicked: it broke"),
         ("mass-spring-damper", &["neocortex.kind=poisoned"], Status::Failed, "neocortex", 1..2, "NaN"),
         ("mass-spring-damper", &["neocortex.kind=fixed"], Status::Diverged, "plant", 300..600, "state_limit"),
-        ("power-system-paper", &["striatum.initial_weight=0.001"], Status::Diverged, "neocortex", 1..20_000, "no stabilising"),
+        (
+            "power-system-paper",
+            &["striatum.initial_weight=0.001"],
+            Status::Diverged,
+            "neocortex",
+            1..20_000,
+            "no stabilising",
+        ),
         ("power-system-paper", &["striatum.max_rounds=9"], Status::Stalled, "striatum", 9..10, "not settled"),
         (
             "power-system",

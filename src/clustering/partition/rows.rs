@@ -24,7 +24,6 @@ impl<'a> Rows<'a> {
         let mut rows = Self { samples, lags, weights: vec![1.0; index.len()], index, centre: Vector::zeros(0) };
         rows.centre = Vector::zeros(rows.size());
         rows.centre = rows.medians(|value| value);
-        rows.centre[0] = 0.0;
         rows
     }
 
@@ -50,17 +49,18 @@ impl<'a> Rows<'a> {
     /// Calls `visit` with each position in `positions` and its row.
     pub fn each(&self, positions: impl Iterator<Item = usize>, mut visit: impl FnMut(usize, &[f64])) {
         let Samples { states, inputs, .. } = self.samples;
-        let mut row = Vec::with_capacity(self.size());
+        let mut row = vec![1.0; self.size()];
         for position in positions {
             let now = self.index[position];
-            row.clear();
-            row.push(1.0);
+            let mut entries = row.iter_mut().zip(self.centre.iter()).skip(1);
+            let mut fill = |values: &[f64]| {
+                values.iter().zip(&mut entries).for_each(|(value, (entry, centre))| *entry = value - centre);
+            };
             for k in now - self.lags..=now {
-                row.extend_from_slice(states.row(k));
-                row.extend_from_slice(inputs.row(k));
+                fill(states.row(k));
+                fill(inputs.row(k));
             }
-            row.extend_from_slice(states.row(now + 1));
-            row.iter_mut().zip(self.centre.iter()).for_each(|(value, centre)| *value -= centre);
+            fill(states.row(now + 1));
             visit(position, &row);
         }
     }
