@@ -145,6 +145,8 @@ impl Table {
 
     /// At most `rows` rows of a table, or a corner of a matrix with sides of at most `side`.
     pub fn excerpt(&self, rows: usize, side: usize) -> Excerpt {
+        // A matrix that must be cut anyway is cut to what a line holds.
+        let side = if self.header.len() > side + 1 || self.rows.len() > side { 2 * side / 3 } else { side };
         let (rows, columns) = if self.is_matrix { (side, side + 1) } else { (rows, usize::MAX) };
         let shown = &self.rows[..rows.min(self.rows.len())];
         let columns = columns.min(self.header.len());

@@ -21,8 +21,9 @@ const INK: RGBColor = RGBColor(30, 30, 30);
 const GRID: RGBColor = RGBColor(228, 228, 228);
 
 pub(super) fn text_width(text: &str) -> f64 {
-    let wide = text.chars().filter(|c| c.is_uppercase() || "mw%<>=+".contains(*c)).count();
-    (0.6 * width(text) as f64 + 0.25 * wide as f64) * FONT
+    let wide = text.chars().filter(|c| !c.is_ascii() || c.is_uppercase() || "mw%@<>=+".contains(*c)).count();
+    let narrow = text.chars().filter(|c| " ,.:'-()fijlrt".contains(*c)).count();
+    (0.6 * width(text) as f64 + 0.3 * wide as f64 - 0.22 * narrow as f64) * FONT
 }
 
 /// Text that is shortened until it fits.
@@ -76,6 +77,8 @@ pub(super) struct Frame<'a> {
     x: Scale<'a>,
     y: Scale<'a>,
     rows_run_down: bool,
+    /// The rows of labels under it.
+    label_rows: usize,
     pub left: f64,
     pub right: f64,
     pub top: f64,
@@ -102,7 +105,7 @@ impl Plot {
     pub(in crate::report) fn svg(&self) -> String {
         let legend = self.legend();
         let frame = self.frame(legend.last().map_or(0.0, |(_, _, (_, y))| y + LINE / 2.0) + 10.0);
-        let size = (WIDTH, (frame.bottom + 2.5 * LINE).ceil());
+        let size = (WIDTH, (frame.bottom + (1.5 + frame.label_rows as f64) * LINE).ceil());
         let (across, down) = zoomed(size);
         let mut svg = String::new();
         {
@@ -152,7 +155,9 @@ impl Plot {
         if self.is_square {
             x.widen((right - left) / height, &y);
         }
-        Frame { x, y, rows_run_down, left, right, top, bottom: top + height }
+        let is_crowded = matches!(&self.x.kind, AxisKind::Names(names)
+            if names.iter().any(|name| (text_width(name) + 4.0) * names.len() as f64 > right - left));
+        Frame { x, y, rows_run_down, label_rows: 1 + usize::from(is_crowded), left, right, top, bottom: top + height }
     }
 
     fn y_label_room(&self) -> f64 {
@@ -166,22 +171,24 @@ impl Plot {
             canvas.line([(left - 3.0, y), (right, y)], GRID, 0.75);
             canvas.text(&fitted(&label, left - 9.0 - self.y_label_room()), (left - 6.0, y), HPos::Right, INK);
         }
-        let mut free_from = 0.0;
-        for (value, label) in frame.x.ticks(7) {
-            let label = fitted(&label, WIDTH / 4.0);
-            let (x, half) = (frame.x(value), text_width(&label) / 2.0);
-            canvas.line([(x, top), (x, bottom + 3.0)], GRID, 0.75);
-            let centre = x.min(WIDTH - half);
-            if centre - half >= free_from {
-                canvas.text(&label, (centre, bottom + 0.75 * LINE), HPos::Center, INK);
-                free_from = centre + half + 4.0;
+        // Names that are too wide for one row alternate between two. Of numbers, one that has no room is left out.
+        let (ticks, mut free_from) = (frame.x.ticks(7), [0.0; 2]);
+        let room = (frame.label_rows as f64 * (right - left) / ticks.len() as f64 - 4.0).max(4.0 * FONT);
+        for (index, (value, label)) in ticks.into_iter().enumerate() {
+            let label = if matches!(self.x.kind, AxisKind::Names(_)) { fitted(&label, room) } else { label };
+            let (x, half, row) = (frame.x(value), text_width(&label) / 2.0, index % frame.label_rows);
+            canvas.line([(x, top), (x, bottom + 3.0 + row as f64 * LINE)], GRID, 0.75);
+            let centre = x.min(WIDTH - half).max(half);
+            if centre - half >= free_from[row] {
+                canvas.text(&label, (centre, bottom + (0.75 + row as f64) * LINE), HPos::Center, INK);
+                free_from[row] = centre + half + 3.0;
             }
         }
         canvas.line([(left, top), (left, bottom), (right, bottom)], INK, 0.75);
 
         let label = fitted(&self.x.label, WIDTH - 8.0);
         let centre = ((left + right) / 2.0).min(WIDTH - 4.0 - text_width(&label) / 2.0);
-        canvas.text(&label, (centre, bottom + 1.8 * LINE), HPos::Center, INK);
+        canvas.text(&label, (centre, bottom + (0.8 + frame.label_rows as f64) * LINE), HPos::Center, INK);
         let label = fitted(&self.y.label, bottom + 2.0 * LINE);
         let centre = ((top + bottom) / 2.0).max(text_width(&label) / 2.0);
         canvas.turned_text(&label, (LINE / 2.0, centre), HPos::Center, INK, FontTransform::Rotate270);

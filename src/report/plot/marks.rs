@@ -56,6 +56,9 @@ impl Layer {
     pub(super) fn draw_swatch(&self, canvas: &Canvas, (x, y): Point) {
         match self.mark {
             Mark::Line(_) | Mark::Reference(_) | Mark::Rule(_) => self.stroke(canvas, vec![(x - 7.0, y), (x + 7.0, y)]),
+            Mark::Intervals(ref all) if all.iter().all(|one| one.value.is_nan()) => {
+                self.stroke(canvas, vec![(x - 7.0, y), (x + 7.0, y)]);
+            }
             Mark::Dots(_) | Mark::Intervals(_) => canvas.dot((x, y), 3.5, self.colour),
             Mark::Crosses(_) => {
                 canvas.line([(x - 4.0, y - 4.0), (x + 4.0, y + 4.0)], self.colour, 1.5);

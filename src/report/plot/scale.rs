@@ -57,7 +57,10 @@ impl<'a> Scale<'a> {
         let step = round.unwrap_or(10.0 * power);
         let step = if matches!(self.kind, AxisKind::Linear) { step } else { step.max(1.0) };
         let multiples = ((self.low / step).ceil() as i64..=(self.high / step).floor() as i64).map(|k| k as f64 * step);
-        let labelled = |value: f64| (value, significant(value, 12));
+        let labelled = |value: f64| match self.kind {
+            AxisKind::Log | AxisKind::SignedLog(_) if value.abs() >= 1e4 => (value, format!("{value:.0e}")),
+            _ => (value, significant(value, 12)),
+        };
         match self.kind {
             AxisKind::Names(names) => names.iter().enumerate().map(|(i, name)| (i as f64, name.clone())).collect(),
             AxisKind::Log if self.high - self.low < 2.0 => (self.low.floor() as i32..=self.high as i32)

@@ -85,7 +85,10 @@ fn time_axis(domain: Domain, dt: Option<f64>) -> Axis {
 
 /// An axis of steps, which names their length if that is known.
 pub(super) fn steps(dt: Option<f64>) -> Axis {
-    Axis::count(dt.map_or_else(|| "time (steps)".to_owned(), |dt| format!("time (steps of {})", number(dt))))
+    Axis::count(
+        dt.filter(|&dt| dt != 1.0)
+            .map_or_else(|| "time (steps)".to_owned(), |dt| format!("time (steps of {})", number(dt))),
+    )
 }
 
 /// Each state's return to rest.

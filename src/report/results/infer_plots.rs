@@ -25,7 +25,7 @@ pub(super) fn all(result: &InferResult) -> Vec<Plot> {
     let entries = Entries::of_gain(&result.shown_names(), [gain, gain_low, gain_high]);
     let caption = "The expert's gain with 95% intervals; crosses are the optimum of the inferred cost.";
     plots.push(entries.plot("gain", "Gain", "entry of K", caption).with("", colour(1), entries.crosses(fitted_gain)));
-    plots.push(poles(&result.plant(), &[("expert", gain), ("inferred cost", fitted_gain)]));
+    plots.push(poles(&result.plant(), &[("expert's gain", gain)]));
     plots.extend((result.history.len() > 1).then(|| iterations(result)).into_iter().flatten());
     plots
 }

@@ -34,12 +34,8 @@ impl RunResult {
 
 fn inference_verdict(inference: &Inference) -> String {
     let transfer = inference.transfer.as_ref().map_or_else(String::new, |transfer| {
-        let outcome = |regret: f64| match regret.is_finite() {
-            true => format!("costs {} more than the optimum", percent(regret)),
-            false => "fails".to_owned(),
-        };
-        let (own, copied) = (outcome(transfer.regret), outcome(transfer.copied_regret));
-        format!(" On a changed plant its gain {own}, and the expert's copied gain {copied}.")
+        let [own, copied] = [transfer.regret, transfer.copied_regret].map(percent);
+        format!(" On a changed plant its regret is {own}, against {copied} for the expert's copied gain.")
     });
     format!(
         "The cost converged in {}, to a state weight {} from the hidden one.{transfer}",
@@ -104,7 +100,7 @@ fn control_tables(page: &mut Page, control: &Control, is_tracking: bool) {
 /// A phase's samples, as a log that the other commands read.
 fn log(name: &'static str, record: &PhaseRecord, dt: Option<f64>) -> Csv {
     let (samples, modes) = (&record.samples, record.true_modes.stretches());
-    let mut header = vec!["time".to_owned(), "trial".to_owned()];
+    let mut header = vec![if dt.is_some() { "time" } else { "step" }.to_owned(), "trial".to_owned()];
     header.extend([numbered('x', samples.states.cols()), numbered('u', samples.inputs.cols())].concat());
     header.extend(numbered('r', record.reference.as_ref().map_or(0, |reference| reference.cols())));
     header.extend((!modes.is_empty()).then(|| "mode".to_owned()));
@@ -138,7 +134,7 @@ impl Describe for RunResult {
         page.fact("Status", self.status.name());
         page.fact(
             "Actors",
-            self.kinds.iter().map(|(role, kind)| format!("{role} {kind}")).collect::<Vec<_>>().join(", "),
+            self.kinds.iter().map(|(role, kind)| format!("{role}={kind}")).collect::<Vec<_>>().join(", "),
         );
         self.inference.iter().for_each(|inference| inference_tables(&mut page, inference));
         self.control

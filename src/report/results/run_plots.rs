@@ -2,15 +2,13 @@
 
 use super::closed_loop::{COPIED_GAIN, OWN_GAIN, steps, transfer};
 use super::names::numbered;
-use super::series::{Modes, by_mode, iterations, signals, timeline};
+use super::series::{LEGIBLE_STRETCHES, Modes, by_mode, iterations, legible_part, signals, timeline};
 use crate::clustering::{Labels, ModeId};
 use crate::control::Plant;
 use crate::linalg::Matrix;
 use crate::report::plot::{Axis, COLOURS, GREY, Mark, Plot, colour, thinned};
 use crate::scenario::{Inference, PhaseRecord, RunResult};
 
-/// More switches than this would hide a series behind their lines.
-const MARKED_SWITCHES: usize = 60;
 /// The value function is shown over this many of the expert's steps.
 const VALUE_STEPS: usize = 200;
 
@@ -79,7 +77,7 @@ fn value_function(inference: &Inference, record: &PhaseRecord, dt: Option<f64>) 
 
 fn with_switches(plot: Plot, record: &PhaseRecord) -> Plot {
     let stretches = record.true_modes.stretches();
-    let switches = stretches.get(1..).filter(|switches| switches.len() <= MARKED_SWITCHES).unwrap_or_default();
+    let switches = stretches.get(1..).filter(|switches| switches.len() <= LEGIBLE_STRETCHES).unwrap_or_default();
     switches.iter().fold(plot, |plot, stretch| plot.with("true switch", GREY, Mark::Rule(stretch.start as f64)))
 }
 
@@ -113,23 +111,26 @@ fn tracking(record: &PhaseRecord, reference: &Matrix, dt: Option<f64>) -> Plot {
     followed.take(COLOURS).enumerate().fold(plot, pair).caption("Each state, over its reference.")
 }
 
-fn modes(record: &PhaseRecord, dt: Option<f64>) -> Option<Plot> {
-    let grouped = |labels: &Labels| -> Modes {
+/// The accounts of the modes that the record has, the most trusted first.
+fn accounts(record: &PhaseRecord) -> Vec<(&'static str, Modes)> {
+    let grouped = |labels: &Labels| {
         let stretches = labels.stretches().iter();
         by_mode(stretches.filter_map(|one| Some((one.mode? as usize, one.start as usize..one.end as usize))))
     };
     let accounts = [("true", &record.true_modes), ("found", &record.hindsight_modes), ("live", &record.live_modes)];
-    let accounts: Vec<_> = accounts.into_iter().map(|(name, labels)| (name, grouped(labels))).collect();
-    accounts.iter().any(|(_, modes)| modes.len() > 1).then(|| {
-        timeline(steps(dt), &accounts).caption(
-            "The true modes; those found, in hindsight; and those that the clusterer named at the time. \
-             Its numbers are its own.",
-        )
-    })
+    accounts.into_iter().map(|(name, labels)| (name, grouped(labels))).filter(|(_, modes)| !modes.is_empty()).collect()
+}
+
+fn modes(record: &PhaseRecord, dt: Option<f64>) -> Option<Plot> {
+    let accounts = accounts(record);
+    let caption = "The true modes; those found, in hindsight; and those that the clusterer named at the time. \
+                   Its numbers are its own.";
+    accounts.iter().any(|(_, modes)| modes.len() > 1).then(|| timeline(steps(dt), accounts, caption))
 }
 
 fn responsibilities(record: &PhaseRecord, dt: Option<f64>) -> Option<Plot> {
-    let weights = &record.responsibilities;
+    let (end, note) = legible_part(&accounts(record).first()?.1);
+    let weights = &record.responsibilities[..record.responsibilities.partition_point(|entry| (entry.0 as f64) < end)];
     let mut totals = std::collections::BTreeMap::<ModeId, f64>::new();
     weights.iter().for_each(|&(_, mode, weight)| *totals.entry(mode).or_default() += weight);
     let mut largest: Vec<_> = totals.iter().map(|(&mode, &total)| (mode, total)).collect();
@@ -150,6 +151,10 @@ fn responsibilities(record: &PhaseRecord, dt: Option<f64>) -> Option<Plot> {
     };
     let plot = Plot::new("responsibilities", "Responsibilities", steps(dt), Axis::linear("weight in the blend"));
     Some(
-        largest.iter().enumerate().fold(plot, line).caption(format!("How much each mode's controller counted.{which}")),
+        largest
+            .iter()
+            .enumerate()
+            .fold(plot, line)
+            .caption(format!("How much each mode's controller counted.{which}{note}")),
     )
 }

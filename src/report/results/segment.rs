@@ -1,15 +1,12 @@
 //! `limbic segment`.
 
-use super::series::{by_mode, signals, timeline};
+use super::series::{LEGIBLE_STRETCHES, by_mode, signals, timeline};
 use crate::clustering::partition::Segment;
 use crate::report::page::{Describe, Page, Word};
 use crate::report::plot::{Axis, GREY, Mark, Plot};
 use crate::report::table::Table;
 use crate::report::text::counted;
 use crate::tasks::segment::SegmentResult;
-
-/// More changes than this would hide the signals behind their lines.
-const MARKED_CHANGES: usize = 60;
 
 pub(super) fn segment_table(segments: &[Segment]) -> Table {
     let row = |&Segment { start, end, mode }: &Segment| [start, end, end - start, mode].map(Into::into).to_vec();
@@ -19,7 +16,7 @@ pub(super) fn segment_table(segments: &[Segment]) -> Table {
 
 pub(super) fn mode_plot(segments: &[Segment]) -> Plot {
     let modes = by_mode(segments.iter().map(|segment| (segment.mode, segment.start..segment.end)));
-    timeline(Axis::count("data row"), &[("mode", modes)]).caption("A mode is one linear law.")
+    timeline(Axis::count("data row"), vec![("mode", modes)], "A mode is one linear law.")
 }
 
 impl Describe for SegmentResult {
@@ -48,7 +45,7 @@ impl Describe for SegmentResult {
     fn plots(&self) -> Vec<Plot> {
         let (samples, rows) = (&self.log.samples, || Axis::count("data row"));
         let mut plots = vec![mode_plot(&self.segments)];
-        let changes = self.segments.get(1..).filter(|changes| changes.len() <= MARKED_CHANGES).unwrap_or_default();
+        let changes = self.segments.get(1..).filter(|changes| changes.len() <= LEGIBLE_STRETCHES).unwrap_or_default();
         for (noun, names, values) in
             [("state", &self.states, &samples.states), ("input", &self.inputs, &samples.inputs)]
         {

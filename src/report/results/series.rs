@@ -9,6 +9,9 @@ use crate::report::plot::{Axis, COLOURS, GREY, Mark, Plot, colour, thinned};
 /// How many rows a timeline has at most.
 const TIMELINE_ROWS: usize = 40;
 
+/// More stretches or changes of mode than this run into each other.
+pub(super) const LEGIBLE_STRETCHES: usize = 100;
+
 /// Whether a row lies in one of some ascending ranges.
 pub(super) fn contains(ranges: &[Range<usize>], row: usize) -> bool {
     ranges.get(ranges.partition_point(|range| range.end <= row)).is_some_and(|range| range.start <= row)
@@ -52,9 +55,28 @@ pub(super) fn by_mode(stretches: impl IntoIterator<Item = (usize, Range<usize>)>
     modes
 }
 
-/// A row per mode for each named account of the modes. Too many modes share their account's last row.
-pub(super) fn timeline(time: Axis, accounts: &[(&str, Modes)]) -> Plot {
-    let room = TIMELINE_ROWS / accounts.len().max(1);
+/// Where a plot of these modes should end for its stretches to stay apart, and a sentence that says so if that is
+/// before their end.
+pub(super) fn legible_part(modes: &Modes) -> (f64, &'static str) {
+    let mut ends: Vec<f64> = modes.values().flatten().map(|span| span.1).collect();
+    ends.sort_by(f64::total_cmp);
+    match ends.len() > LEGIBLE_STRETCHES {
+        true => (ends[LEGIBLE_STRETCHES / 2], " The modes change too often to show more than the start."),
+        false => (f64::INFINITY, ""),
+    }
+}
+
+/// A row per mode for each named account of the modes, as far as the first account is legible. Too many modes share
+/// their account's last row.
+pub(super) fn timeline(time: Axis, mut accounts: Vec<(&str, Modes)>, caption: &str) -> Plot {
+    let (end, note) = legible_part(&accounts[0].1);
+    for (_, modes) in &mut accounts {
+        modes.retain(|_, spans| {
+            *spans = spans.iter().filter(|span| span.0 < end).map(|span| (span.0, span.1.min(end))).collect();
+            !spans.is_empty()
+        });
+    }
+    let room = TIMELINE_ROWS / accounts.len();
     let (mut names, mut bars) = (Vec::new(), Vec::new());
     for (index, (account, modes)) in accounts.iter().enumerate() {
         for (mode, spans) in modes.iter().take(room) {
@@ -68,7 +90,7 @@ pub(super) fn timeline(time: Axis, accounts: &[(&str, Modes)]) -> Plot {
             bars.push((GREY, spans));
         }
     }
-    let plot = Plot::new("modes", "Modes", time, Axis::names("", names));
+    let plot = Plot::new("modes", "Modes", time, Axis::names("", names)).caption(format!("{caption}{note}"));
     bars.into_iter()
         .enumerate()
         .fold(plot, |plot, (row, (colour, spans))| plot.with("", colour, Mark::Bars(row, spans)))

@@ -74,12 +74,15 @@ impl StudyResult {
         let mut rows: Vec<_> = self.groups.iter().map(|group| group.row([rate(&group.success)])).collect();
         for name in metrics {
             let is_rate = self.sense(name) == Some(Sense::Rate);
-            header.extend(if is_rate { vec![name.clone()] } else { vec![format!("median {name}"), "p90".to_owned()] });
+            // The tail that is shown is the bad one.
+            let is_higher = self.sense(name) == Some(Sense::Higher);
+            let tail = if is_higher { "p10" } else { "p90" };
+            header.extend(if is_rate { vec![name.clone()] } else { vec![format!("median {name}"), tail.to_owned()] });
             for (row, group) in rows.iter_mut().zip(&self.groups) {
                 match group.metrics.get(name) {
                     Some(MetricSummary::Rate(share)) => row.push(rate(share)),
-                    Some(MetricSummary::Quantiles { median, p90, .. }) => {
-                        row.extend([estimate(median), Cell::rough(p90.value)])
+                    Some(MetricSummary::Quantiles { median, p10, p90, .. }) => {
+                        row.extend([estimate(median), Cell::rough(if is_higher { p10 } else { p90 }.value)])
                     }
                     None => row.resize(header.len(), "".into()),
                 }

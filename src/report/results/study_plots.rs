@@ -91,7 +91,11 @@ fn distributions(study: &StudyResult, name: &str) -> Plot {
     }
     let values = spreads.iter().flat_map(|spread| [spread.low, spread.high]).chain(tails.iter().map(|tail| tail.0));
     let (axis, caption) = rows(study, study.groups.iter());
-    Plot::new(name, format!("Distribution of {name}"), Axis::fitting(name, values), axis)
+    // Scores to be raised are bounded, and their upper tail is of no interest.
+    let is_higher = study.sense(name) == Some(Sense::Higher);
+    let (scale, tails) =
+        if is_higher { (Axis::linear(name), Vec::new()) } else { (Axis::fitting(name, values), tails) };
+    Plot::new(name, format!("Distribution of {name}"), scale, axis)
         .with("10th to 90th percentile", GREY, Mark::Intervals(spreads))
         .with("99th", colour(1), Mark::Crosses(tails))
         .with("median, 95% interval", colour(0), Mark::Intervals(medians))
