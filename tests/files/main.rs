@@ -1,5 +1,6 @@
 //! Reading users' files, and the two commands that need little else.
 
+mod commands;
 mod documents;
 mod hostile;
 mod logs;

@@ -1,0 +1,67 @@
+//! A result of any command, as Python holds it.
+
+use std::path::{Path, PathBuf};
+
+use limbic::report::{OutputError, Report};
+use limbic::tasks::TaskError;
+use pyo3::prelude::*;
+
+/// [`Report`], without the generic methods that keep it from being an object.
+trait Shown: Send + Sync {
+    fn json(&self) -> String;
+    fn summary(&self) -> String;
+    fn html(&self) -> String;
+    fn save(&self, folder: &Path, inputs: &[&Path]) -> Result<(), OutputError>;
+}
+
+impl<T: Report + Send + Sync> Shown for T {
+    fn json(&self) -> String {
+        serde_json::to_string(self).expect("results have only strings as keys")
+    }
+
+    fn summary(&self) -> String {
+        Report::summary(self)
+    }
+
+    fn html(&self) -> String {
+        Report::html(self)
+    }
+
+    fn save(&self, folder: &Path, inputs: &[&Path]) -> Result<(), OutputError> {
+        Report::save(self, folder, inputs)
+    }
+}
+
+/// A result, which is turned into text only when Python asks.
+#[pyclass(frozen, module = "limbic._native")]
+pub struct Outcome {
+    result: Box<dyn Shown>,
+    #[pyo3(get)]
+    warnings: Vec<String>,
+}
+
+impl Outcome {
+    pub fn new<T: Report + Send + Sync + 'static>(result: T, warnings: fn(&T) -> &Vec<String>) -> Self {
+        Self { warnings: warnings(&result).clone(), result: Box::new(result) }
+    }
+}
+
+#[pymethods]
+impl Outcome {
+    fn json(&self) -> String {
+        self.result.json()
+    }
+
+    fn summary(&self) -> String {
+        self.result.summary()
+    }
+
+    fn html(&self, py: Python) -> String {
+        py.detach(|| self.result.html())
+    }
+
+    fn save(&self, py: Python, folder: PathBuf, inputs: Vec<PathBuf>) -> PyResult<()> {
+        let inputs: Vec<&Path> = inputs.iter().map(PathBuf::as_path).collect();
+        py.detach(|| self.result.save(&folder, &inputs)).map_err(|error| crate::exception(TaskError::bad_input(error)))
+    }
+}

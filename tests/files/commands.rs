@@ -1,0 +1,52 @@
+//! The arguments of the commands that read files.
+
+use assert_cmd::Command;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::{reference_data, write};
+
+/// The exit status and the JSON of a command that runs in `folder`.
+fn limbic(folder: &TempDir, arguments: &str) -> (i32, Value) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_limbic"));
+    let output = command.current_dir(folder).args(shlex::split(arguments).unwrap()).arg("--json").output().unwrap();
+    (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap())
+}
+
+#[test]
+fn what_one_command_prints_the_next_one_takes() {
+    let folder = TempDir::new().unwrap();
+    write(&folder, "plant.toml", "a = [[1, 0.1], [0, 1]]\nb = [0.005, 0.1]\nstate_weight = [6, 2]\ninput_weight = 2");
+    let (_, solved) = limbic(&folder, "lqr plant.toml");
+    write(&folder, "solved.json", solved.to_string());
+    let (_, inferred) = limbic(&folder, "infer --model solved.json --input-weight 4");
+    assert!((inferred["state_weight"][0][0].as_f64().unwrap() - 12.0).abs() < 1e-8, "{inferred}");
+    write(&folder, "cost.json", inferred.to_string());
+    for arguments in ["transfer cost.json --model plant.toml", "lqr plant.toml --cost cost.json"] {
+        let gain = limbic(&folder, arguments).1["gain"][0][0].as_f64().unwrap();
+        assert!((gain - solved["gain"][0][0].as_f64().unwrap()).abs() < 1e-8);
+    }
+}
+
+#[test]
+fn the_options_for_logs_reach_the_reader() {
+    let folder = TempDir::new().unwrap();
+    let row = |k: i32| format!("{},{},{}\n", k - 100, (0.3 * f64::from(k)).sin(), (0.3 * f64::from(k)).cos());
+    write(&folder, "log.csv", "clock,p,q\n".to_owned() + &(0..200).map(row).collect::<String>());
+    let (_, found) = limbic(&folder, "segment log.csv --states '-p,p - q' --setpoint -1,q --time clock --from -50 --to 49");
+    assert_eq!(found["segments"], json!([{"start": 50, "end": 150, "mode": 0}]));
+    assert_eq!(limbic(&folder, "segment log.csv --states p,q --time clock --from 90").0, 1);
+    assert_eq!(limbic(&folder, "segment log.csv --states p,r").0, 2);
+}
+
+#[test]
+#[ignore = "needs LIMBIC_REFERENCE_DATA"]
+fn filtered_rates_give_the_qube_gain() {
+    let states = "theta - target_theta,alpha - target_alpha,rate(theta - target_theta),rate(alpha - target_alpha)";
+    let log = reference_data("logs/qube/run.csv");
+    let arguments = format!("infer {log:?} --states '{states}' --rate-filter 50 --inputs control_output");
+    let (_, found) = limbic(&TempDir::new().unwrap(), &arguments);
+    for (entry, truth) in [-6.0, -30.0, -1.8, -2.5].into_iter().enumerate() {
+        assert!((found["gain"][0][entry].as_f64().unwrap() / truth - 1.0).abs() < 0.01);
+    }
+}
