@@ -33,7 +33,8 @@ fn the_options_for_logs_reach_the_reader() {
     let folder = TempDir::new().unwrap();
     let row = |k: i32| format!("{},{},{}\n", k - 100, (0.3 * f64::from(k)).sin(), (0.3 * f64::from(k)).cos());
     write(&folder, "log.csv", "clock,p,q\n".to_owned() + &(0..200).map(row).collect::<String>());
-    let (_, found) = limbic(&folder, "segment log.csv --states '-p,p - q' --setpoint -1,q --time clock --from -50 --to 49");
+    let (_, found) =
+        limbic(&folder, "segment log.csv --states '-p,p - q' --setpoint -1,q --time clock --from -50 --to 49");
     assert_eq!(found["segments"], json!([{"start": 50, "end": 150, "mode": 0}]));
     assert_eq!(limbic(&folder, "segment log.csv --states p,q --time clock --from 90").0, 1);
     assert_eq!(limbic(&folder, "segment log.csv --states p,r").0, 2);
