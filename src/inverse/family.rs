@@ -1,8 +1,8 @@
-//! Linear families of symmetric matrices, and the geometry that −log det gives them.
+//! Linear families of symmetric matrices.
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
-use crate::linalg::{LinalgError, Matrix, Vector, smat, svec, triangle};
+use crate::linalg::{Matrix, Vector};
 
 /// One symmetric matrix of a basis: (i, j, value) sets both (i, j) and (j, i).
 pub(super) type Element = Vec<(usize, usize, f64)>;
@@ -12,16 +12,6 @@ pub(super) type Element = Vec<(usize, usize, f64)>;
 pub(super) struct Family {
     pub size: usize,
     pub basis: Vec<Element>,
-}
-
-/// Coordinates x around a positive definite member, dθ = T·x, in which the Hessian of −log det X is the identity.
-pub(super) enum Frame {
-    /// T, where it is diagonal.
-    Scaling(Vector),
-    /// The C with X = C·C', where the family is full: dX = C·smat(x)·C'.
-    Congruence(Matrix),
-    /// T.
-    General(Matrix),
 }
 
 impl Family {
@@ -39,7 +29,7 @@ impl Family {
         }
     }
 
-    /// The diagonal, and the entries below it that are `free`, in the order of [`svec`].
+    /// The diagonal, and the entries below it that are `free`, in the order of `svec`.
     pub fn pattern(size: usize, free: impl Fn(usize, usize) -> bool) -> Self {
         let entries = (0..size).flat_map(|i| (0..=i).map(move |j| (i, j))).filter(|&(i, j)| i == j || free(i, j));
         Self { size, basis: entries.map(|(i, j)| vec![(i, j, if i == j { 1.0 } else { FRAC_1_SQRT_2 })]).collect() }
@@ -74,26 +64,6 @@ impl Family {
         Vector::from_fn(self.len(), |k| self.basis[k].iter().map(term).sum())
     }
 
-    /// The frame at the member θ, and the gradient of −log det X there.
-    pub fn frame(&self, theta: &[f64]) -> Result<(Frame, Vector), LinalgError> {
-        if self.is_diagonal() {
-            let count = |k: usize| self.basis[k].len() as f64;
-            let gradient = Vector::from_fn(self.len(), |k| -count(k) / theta[k]);
-            return Ok((Frame::Scaling(Vector::from_fn(self.len(), |k| theta[k] / count(k).sqrt())), gradient));
-        }
-        let factor = self.matrix(theta).cholesky()?;
-        let inverse = factor.inverse();
-        let gradient = self.coordinates(&-inverse.clone());
-        if self.len() == triangle(self.size) {
-            return Ok((Frame::Congruence(factor.lower().clone()), gradient));
-        }
-        let mut hessian = Matrix::zeros(self.len(), self.len());
-        for k in 0..self.len() {
-            hessian.row_mut(k).copy_from_slice(&self.coordinates(&self.element(k).congruence(&inverse)));
-        }
-        Ok((Frame::General(hessian.cholesky()?.inverse_lower().t()), gradient))
-    }
-
     /// log det X, if X is positive definite.
     pub fn log_det(&self, theta: &[f64]) -> Option<f64> {
         let value = match self.is_diagonal() {
@@ -103,25 +73,5 @@ impl Family {
             false => self.matrix(theta).cholesky().ok()?.log_det(),
         };
         f64::is_finite(value).then_some(value)
-    }
-}
-
-impl Frame {
-    /// T·x.
-    pub fn step(&self, x: &[f64]) -> Vector {
-        match self {
-            Self::Scaling(t) => Vector::from_fn(t.len(), |k| t[k] * x[k]),
-            Self::Congruence(c) => svec(&(c * smat(x, c.rows())).mul_t(c)),
-            Self::General(t) => t.apply(x),
-        }
-    }
-
-    /// Replaces a gradient g with respect to θ by T'·g, the one with respect to x.
-    pub fn pull_back(&self, gradient: &mut [f64]) {
-        match self {
-            Self::Scaling(t) => gradient.iter_mut().zip(t.iter()).for_each(|(g, t)| *g *= t),
-            Self::Congruence(c) => gradient.copy_from_slice(&svec(&smat(gradient, c.rows()).congruence(c))),
-            Self::General(t) => gradient.copy_from_slice(Matrix::column(gradient).t_mul(t).flat()),
-        }
     }
 }

@@ -1,16 +1,19 @@
 //! The search for the valid cost whose gains are closest to the observed ones.
 
-use super::barrier::{Barrier, Linear, moved};
+use super::barrier::{Barrier, Linear, Precision, moved};
 use super::family::Family;
 use super::problem::Problem;
 use super::{FitOptions, InverseError, Observation};
 use crate::control::{Cost, Lqr};
 use crate::linalg::{LeastSquaresMethod, LinalgError, Matrix, Vector, dot, least_squares};
 
-/// The barrier's last weight for noisy gains, in units of χ². With less, weights that the gains barely see run away.
-const NOISY_FLOOR: f64 = 0.1;
-/// The same for exact gains of unit size: the square of their rounding.
-const EXACT_FLOOR: f64 = 1e-26;
+/// For noisy gains, in units of χ². With a lower floor, weights that the gains barely see run away.
+const NOISY: Precision = Precision { floor: 0.1, share: 1e-5 };
+/// For exact gains of unit size, whose floor is the square of their rounding. If no cost explains them, the nearest
+/// is as a rule singular or infinite, and the last percent of the misfit is not worth going there.
+const EXACT: Precision = Precision { floor: 1e-26, share: 1e-2 };
+/// Under this squared residual, slow progress is only rounding.
+const ROUNDING: f64 = 1e-22;
 const MAX_ITERATIONS: usize = 60;
 
 /// A fitted cost. Its S is always positive definite.
@@ -49,18 +52,23 @@ pub fn fit_cost(observations: &[Observation], options: &FitOptions) -> Result<Co
     let mut problem = Problem::new(observations, options)?;
     let centre = problem.centre(options.start.as_ref())?;
     problem.calibrate(&problem.cost(&centre))?;
-    let floor = if problem.blocks() > 0 { NOISY_FLOOR } else { EXACT_FLOOR };
-    let barrier = Barrier::new([&problem.state, &problem.input], &centre, floor)?;
+    let precision = if problem.blocks() > 0 { NOISY } else { EXACT };
+    let mut current = problem.enlarged(problem.iterate(centre).ok_or(LinalgError::NoConvergence)?, precision.floor);
+    if problem.blocks() > 0 {
+        // The model's part of the error depends on the cost.
+        problem.calibrate(&problem.cost(&current.theta))?;
+        current = problem.measured(current.theta, current.solutions);
+    }
+    let mut barrier = Barrier::new([&problem.state, &problem.input], &current.theta, precision)?;
 
-    let mut current = problem.iterate(centre).ok_or(LinalgError::NoConvergence)?;
     let mut history = vec![problem.record(&current)];
     for iteration in 0..MAX_ITERATIONS {
-        if current.squares() <= EXACT_FLOOR {
+        if current.squares() <= EXACT.floor {
             break;
         }
         // The first model is taken at the observed gains, where it is exact if any cost explains them.
         let model = if iteration == 0 { problem.at_observed(&current.theta) } else { problem.at_optimum(&current) }?;
-        let step = moved(&barrier.minimise(&model, &current.theta), -1.0, &current.theta);
+        let step = moved(&barrier.minimise(&model, &current.theta)?, -1.0, &current.theta);
         let mu = barrier.final_weight(current.squares());
         let objective = |squares: f64, theta: &[f64]| Some(0.5 * squares + mu * barrier.value(theta)?);
         let before = objective(current.squares(), &current.theta).ok_or(LinalgError::NotPositiveDefinite)?;
@@ -73,8 +81,10 @@ pub fn fit_cost(observations: &[Observation], options: &FitOptions) -> Result<Co
             if iteration == 0 { continue } else { break }
         };
         current = next;
+        barrier.recentre(&current.theta)?;
         history.push(problem.record(&current));
-        if iteration > 0 && gain < 1e-2 * mu + 1e-6 * current.squares() {
+        let share = if current.squares() < ROUNDING { 10.0 } else { 0.5 * precision.share };
+        if iteration > 0 && gain < 1e-2 * mu + share * current.squares() {
             break;
         }
     }
@@ -89,10 +99,13 @@ impl Iterate {
 
 impl Problem {
     fn iterate(&self, theta: Vector) -> Option<Iterate> {
-        let solutions = self.solve(&theta)?;
+        self.solve(&theta).map(|solutions| self.measured(theta, solutions))
+    }
+
+    fn measured(&self, theta: Vector, solutions: Vec<Lqr>) -> Iterate {
         let residual =
             self.residual(&theta, self.terms.iter().zip(&solutions).map(|(term, lqr)| &lqr.gain - &term.gain));
-        Some(Iterate { theta, solutions, residual })
+        Iterate { theta, solutions, residual }
     }
 
     fn at_optimum(&self, iterate: &Iterate) -> Result<Linear, LinalgError> {
@@ -105,6 +118,20 @@ impl Problem {
         let optima = self.optima(&cost, self.terms.iter().map(|term| &term.gain))?;
         let residual = self.residual(theta, optima.iter().map(|optimum| optimum.improvement(&cost.input_weight)));
         Linear::new(self.jacobian(&self.state, &optima), &residual, theta)
+    }
+
+    /// The start, with S enlarged for as long as that brings its gains clearly closer. A linear fit shrinks an S of
+    /// the wrong shape towards zero, and so small a centre would hold the fit back.
+    fn enlarged(&self, mut start: Iterate, floor: f64) -> Iterate {
+        while start.squares() > floor {
+            let theta =
+                Vector::from_fn(start.theta.len(), |k| start.theta[k] * if k < self.state.len() { 3.0 } else { 1.0 });
+            match self.iterate(theta).filter(|next| next.squares() < 0.97 * start.squares() - floor) {
+                Some(next) => start = next,
+                None => break,
+            }
+        }
+        start
     }
 
     /// The barrier's centre, where the search starts: the best multiple of `start`; without one, the diagonal S that

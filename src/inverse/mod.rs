@@ -16,6 +16,7 @@
 
 mod assessment;
 mod barrier;
+mod cone;
 mod family;
 mod fit;
 mod gradient;

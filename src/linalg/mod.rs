@@ -32,7 +32,7 @@ pub(crate) use gram::{Gram, Lanes, smat, svec, svec_outer, triangle};
 pub(crate) use kernels::{axpy, dot};
 pub use least_squares::{LeastSquares, LeastSquaresMethod, least_squares};
 pub use matrix::Matrix;
-pub(crate) use qr::triangular_factor;
+pub(crate) use qr::{graded_rows, triangular_factor};
 pub use vector::Vector;
 
 /// Why a linear-algebra routine has no answer.

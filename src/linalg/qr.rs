@@ -157,3 +157,36 @@ fn long_dot(a: &[f64], b: &[f64]) -> f64 {
     }
     super::dot(&sums, &[1.0; 16]) + super::dot(a_rest, b_rest)
 }
+
+/// Q'·M for the QR factorisation of M's first `pivots` columns, longest column first. The columns stay in their
+/// order. Rows then fall in size, and a row that depends on the others is zero to rounding, instead of cancelling.
+pub(crate) fn graded_rows(matrix: &Matrix, pivots: usize) -> Matrix {
+    let mut columns = matrix.t();
+    grade(columns.flat_mut(), matrix.rows(), pivots);
+    columns.t()
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn grade(columns: &mut [f64], height: usize, pivots: usize) {
+    let mut squares = Vector::from_fn(pivots, |j| super::dot(&columns[j * height..][..height], &columns[j * height..]));
+    for k in 0..pivots.min(height) {
+        let longest = (0..pivots).fold(0, |best, j| if squares[j] > squares[best] { j } else { best });
+        if squares[longest] < f64::MIN_POSITIVE {
+            return;
+        }
+        let mut v = Vector::from(&columns[longest * height..][k..height]);
+        let length = -squares[longest].sqrt().copysign(v[0]);
+        v[0] -= length;
+        let tau = (length * v[0]).recip();
+        for (j, column) in columns.chunks_exact_mut(height).enumerate() {
+            let column = &mut column[k..];
+            if j == longest {
+                column.fill(0.0);
+                (column[0], squares[j]) = (length, 0.0);
+            } else if squares.get(j).is_none_or(|&square| square > 0.0) {
+                axpy(column, tau * long_dot(&v, column), &v);
+                squares.get_mut(j).into_iter().for_each(|square| *square = long_dot(&column[1..], &column[1..]));
+            }
+        }
+    }
+}

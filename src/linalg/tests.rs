@@ -139,3 +139,13 @@ fn symmetric_products_match_plain_ones() {
         assert_close(&a.symmetric_mul_t(&b), &a.mul_t(&b), 1e-13);
     }
 }
+
+#[test]
+fn graded_rows_keep_the_gram_matrix_and_expose_the_rank() {
+    for (rows, cols) in [(6, 20), (20, 6)] {
+        let matrix = (gaussian(1, rows, 4) * gaussian(2, 4, cols)).beside(&gaussian(3, rows, 1));
+        let graded = graded_rows(&matrix, cols);
+        assert_close(&graded.gram(), &matrix.gram(), 1e-13);
+        assert!(graded.block(4..rows, 0..cols).norm() < 1e-14 * matrix.norm());
+    }
+}
