@@ -33,7 +33,10 @@ def least_squares() -> Iterator[Row]:
                 ours, *both = race(limbic, *layouts)
             theirs = min(both, key=lambda best: best.seconds)
             error, their_error = distance(ours.answer, truth), distance(theirs.answer[0], truth)
-            work, check = f"Least squares, {rows:,}×{columns}, condition {name}", f"errors {error:.0e}, {their_error:.0e}"
+            work, check = (
+                f"Least squares, {rows:,}×{columns}, condition {name}",
+                f"errors {error:.0e}, {their_error:.0e}",
+            )
             yield Row(work, "numpy.linalg.lstsq", ours.seconds, theirs.seconds, target, check, error < 10 * their_error)
 
 

@@ -13,13 +13,18 @@ from pathlib import Path
 
 import inference
 import kernels
+import montecarlo
+import package
 from timing import Row
 
 SECTIONS = {
+    "montecarlo": montecarlo.rows,
     "riccati": kernels.riccati,
     "least-squares": kernels.least_squares,
     "cost-fit": inference.cost_fit,
+    "long-log": inference.long_log,
     "messages": kernels.messages,
+    "python": package.rows,
 }
 
 

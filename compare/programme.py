@@ -1,25 +1,47 @@
-"""The usual convex programme for the cost behind a gain."""
+"""The usual convex programme for the cost behind a gain, in the forms that solve fastest.
+
+It minimises ‖K − B'PF‖ over S ⪰ 0, where P = S + K'K + F'PF and F = A − BK. A stable F makes P ⪰ 0 follow, so that
+cone is left out. Each function returns a solver for S, which cvxpy compiles in the first call only.
+"""
+
+from collections.abc import Callable
 
 import cvxpy as cp
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import solve_discrete_lyapunov
+
+Array = NDArray[np.float64]
 
 
-class Programme:
-    """Minimises ‖(I + B'PB)K − B'PA‖ over S ⪰ 0, where P = S + K'K + F'PF and F = A − BK.
+def diagonal(a: Array, b: Array, gain: Array) -> Callable[[], Array]:
+    """P is eliminated, which leaves a small quadratic programme."""
+    n = len(a)
+    slopes, target, weights = cp.Parameter((gain.size, n)), cp.Parameter(gain.size), cp.Variable(n, nonneg=True)
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(slopes @ weights - target)))
 
-    A stable F makes P ⪰ 0 follow, so that cone is left out, and a diagonal S needs no semidefinite cone at all.
-    """
+    def solve() -> Array:
+        f = a - b @ gain
 
-    def __init__(self, a: NDArray[np.float64], b: NDArray[np.float64], gain: NDArray[np.float64], structure: str):
-        n = len(a)
-        f, kernel = a - b @ gain, cp.Variable((n, n), symmetric=True)
-        self.weight = cp.diag(cp.Variable(n, nonneg=True)) if structure == "diagonal" else cp.Variable((n, n), PSD=True)
-        lyapunov = self.weight + gain.T @ gain + f.T @ kernel @ f - kernel
-        objective = cp.Minimize(cp.sum_squares(gain - b.T @ kernel @ f))
-        self.problem = cp.Problem(objective, [lyapunov[np.triu_indices(n)] == 0])
+        def effect(weight: Array) -> Array:
+            return np.ravel(b.T @ solve_discrete_lyapunov(f.T, weight) @ f)
 
-    def solve(self) -> NDArray[np.float64]:
-        """S. cvxpy compiles the problem in the first call only."""
-        self.problem.solve(solver=cp.CLARABEL)
-        return np.asarray(self.weight.value)
+        slopes.value = np.column_stack([effect(np.diag(unit)) for unit in np.eye(n)])
+        target.value = gain.ravel() - effect(gain.T @ gain)
+        problem.solve(solver=cp.CLARABEL)
+        return np.diag(weights.value)
+
+    return solve
+
+
+def full(a: Array, b: Array, gain: Array) -> Callable[[], Array]:
+    """S is eliminated, which leaves one matrix inequality in P."""
+    f, kernel = a - b @ gain, cp.Variable(a.shape, symmetric=True)
+    weight = kernel - f.T @ kernel @ f - gain.T @ gain
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(gain - b.T @ kernel @ f)), [weight >> 0])
+
+    def solve() -> Array:
+        problem.solve(solver=cp.CLARABEL)
+        return np.asarray(weight.value)
+
+    return solve
