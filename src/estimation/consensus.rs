@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::regression::whitener;
+use super::regression::{first_dependent, whitener};
 use super::{Rows, Samples};
 use crate::linalg::{LeastSquaresMethod, Matrix, Vector, dot, least_squares};
 
@@ -84,18 +84,6 @@ impl Excerpt {
         Some(Law { coefficients, members, noise, reach: whitener(&gram, &gram).ok()? })
     }
 
-    /// The `count` of `rows` that lie nearest a law, and the distance of the furthest.
-    fn nearest(&self, coefficients: &Matrix, rows: &[usize], count: usize) -> (Vec<usize>, f64) {
-        let distance = |i: usize| {
-            let residual =
-                |(a, target): (usize, &f64)| (target - dot(coefficients.row(a), self.regressors.row(i))).powi(2);
-            self.targets.row(i).iter().enumerate().map(residual).sum::<f64>()
-        };
-        let mut distances: Vec<(f64, usize)> = rows.iter().map(|&i| (distance(i), i)).collect();
-        let furthest = distances.select_nth_unstable_by(count - 1, |a, b| a.0.total_cmp(&b.0)).1.0;
-        (distances[..count].iter().map(|entry| entry.1).collect(), furthest)
-    }
-
     /// Fits to short stretches, which find a phase of the log, and to a few rows from anywhere, which find rows
     /// that are scattered over it.
     fn candidates(&self) -> impl Iterator<Item = Matrix> {
@@ -109,8 +97,8 @@ impl Excerpt {
         stretches.chain(scattered).filter_map(|members| self.coefficients(&members))
     }
 
-    /// From a core of rows, takes in those that obey its law until no more do.
-    fn grow(&self, core: Vec<usize>) -> Option<Law> {
+    /// From a core of rows, takes in those that obey its law until no more do; `None` if it gets as loose as `limit`.
+    fn grow(&self, core: Vec<usize>, limit: f64) -> Option<Law> {
         let mut law = self.fit(core)?;
         for _ in 0..40 {
             let obeys = |&i: &usize| law.admits(self.targets.row(i), self.regressors.row(i));
@@ -118,7 +106,7 @@ impl Excerpt {
             if members.len() == law.members.len() {
                 break;
             }
-            law = self.fit(members)?;
+            law = self.fit(members).filter(|law| law.size() < limit)?;
         }
         Some(law)
     }
@@ -130,15 +118,15 @@ impl Excerpt {
         if count < 2 * core || whole.size() < 100.0 * ROUNDING {
             return None;
         }
-        let all: Vec<usize> = (0..count).collect();
         let jury: Vec<usize> = (0..count).step_by(count.div_ceil(512)).collect();
-        let score = |coefficients: &Matrix| self.nearest(coefficients, &jury, core * jury.len() / count).1;
+        let (regressors, targets) = (self.regressors.select_rows(&jury), self.targets.select_rows(&jury));
+        let score = |coefficients: &Matrix| nearest(coefficients, &regressors, &targets, core * jury.len() / count).1;
+        let core_of = |coefficients: &Matrix| nearest(coefficients, &self.regressors, &self.targets, core).0;
         let mut scored: Vec<(f64, Matrix)> =
             self.candidates().map(|candidate| (score(&candidate), candidate)).collect();
         scored.sort_by(|a, b| a.0.total_cmp(&b.0));
         let grown = scored.into_iter().take(3).filter_map(|(_, candidate)| {
-            let closer = self.coefficients(&self.nearest(&candidate, &all, core).0)?;
-            self.grow(self.nearest(&closer, &all, core).0)
+            self.grow(core_of(&self.coefficients(&core_of(&candidate))?), 0.3 * whole.size())
         });
         // Where the plant rests, any law fits closely, so a law must also explain more of its own rows' input.
         let stands_out = |law: &Law| {
@@ -147,11 +135,23 @@ impl Excerpt {
             let means = Vector::from_fn(targets.cols(), mean);
             let spread = Matrix::from_fn(targets.rows(), targets.cols(), |i, j| targets[(i, j)] - means[j]).norm();
             let unexplained = law.size() * (targets.flat().len() as f64).sqrt() / spread;
-            law.members.len() >= core && law.size() < 0.3 * whole.size() && unexplained < 0.7 * whole.size()
+            let spans = first_dependent(&self.regressors.select_rows(&law.members).gram(), 1e-9).is_none();
+            law.members.len() >= core && spans && unexplained < 0.7 * whole.size()
         };
         let evidence = |law: &Law| law.members.len() as f64 * (whole.size() / law.size()).ln();
         grown.filter(stands_out).max_by(|a, b| evidence(a).total_cmp(&evidence(b)))
     }
+}
+
+/// The `count` rows that lie nearest a law, and the squared distance of the furthest of them.
+fn nearest(coefficients: &Matrix, regressors: &Matrix, targets: &Matrix, count: usize) -> (Vec<usize>, f64) {
+    let residuals = regressors.mul_t(coefficients) - targets;
+    // The bits of numbers that are not negative are in the numbers' order.
+    let distance = |row: &[f64]| row.iter().map(|residual| residual * residual).sum::<f64>().to_bits();
+    let mut distances: Vec<(u64, usize)> =
+        residuals.flat().chunks_exact(targets.cols()).map(distance).zip(0..).collect();
+    let furthest = distances.select_nth_unstable_by_key(count - 1, |entry| entry.0).1.0;
+    (distances[..count].iter().map(|entry| entry.1).collect(), f64::from_bits(furthest))
 }
 
 impl Law {

@@ -1,5 +1,7 @@
 //! Controllers that react late: finding the delay, and the state that they predict over it.
 
+use std::ops::Range;
+
 use super::regression::whitener;
 use super::{GainEstimate, ModelEstimate, Rows, Samples};
 use crate::control::Plant;
@@ -8,54 +10,68 @@ use crate::linalg::{LinalgError, Matrix, Vector, axpy};
 /// The longest delay that is looked for, in steps.
 const LONGEST: usize = 16;
 /// Enough rows to tell delays apart.
-const MOST_ROWS: usize = 10_000;
+const MOST_ROWS: usize = 4000;
+/// Wide logs are searched over fewer steps, which keeps their lagged columns to about this many.
+const MOST_COLUMNS: usize = 600;
 
 /// A delay that explains the input better than none.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Delay {
     pub steps: usize,
+    /// Whether sensor noise could not have the same effect.
+    pub is_clear: bool,
     /// Whether it explains the input to rounding.
     pub is_exact: bool,
 }
 
-/// The covariance of `stack`(k) over the first rows that have `history` rows before them, and their number.
-fn covariance(rows: Rows, history: usize, stack: impl Fn(usize) -> Vector) -> Option<(Matrix, f64)> {
-    let chosen = rows.transitions().filter(|row| row.1 >= history).take(MOST_ROWS);
-    let stacked: Vec<Vector> = chosen.map(|(k, _)| stack(k)).collect();
-    let (count, mut mean) = (stacked.len() as f64, Vector::zeros(stacked.first()?.len()));
-    stacked.iter().for_each(|row| axpy(&mut mean, 1.0 / count, row));
-    Some((Matrix::from_fn(stacked.len(), mean.len(), |i, j| stacked[i][j] - mean[j]).gram() * count.recip(), count))
+/// The covariance of some rows, if there are any.
+fn covariance(rows: Vec<Vector>) -> Option<Matrix> {
+    let (weight, mut mean) = (1.0 / rows.len() as f64, Vector::zeros(rows.first()?.len()));
+    rows.iter().for_each(|row| axpy(&mut mean, weight, row));
+    Some(Matrix::from_fn(rows.len(), mean.len(), |i, j| rows[i][j] - mean[j]).gram() * weight)
 }
 
-/// The rows k, k − 1, … k − `back` of a matrix, one after another.
-fn newest_first(matrix: &Matrix, k: usize, back: usize) -> Vector {
-    Vector::from_fn((back + 1) * matrix.cols(), |j| matrix[(k - j / matrix.cols(), j % matrix.cols())])
+/// [u[k]; … u[k−`back`]; x[k]; … x[k−`back`]].
+fn lagged(Samples { states, inputs, .. }: &Samples, k: usize, back: usize) -> Vector {
+    let mut stacked = Vec::with_capacity((back + 1) * (inputs.cols() + states.cols()));
+    for source in [inputs, states] {
+        (0..=back).for_each(|lag| stacked.extend_from_slice(source.row(k - lag)));
+    }
+    stacked.into()
 }
 
 impl Delay {
     /// The d > 0 for which x[k−d] and the inputs since explain u[k] best, if they do better than x[k].
     pub fn find(rows: Rows) -> Option<Self> {
-        let Samples { states, inputs, .. } = rows.samples;
-        let (n, m) = (states.cols(), inputs.cols());
-        let longest = LONGEST.min(rows.runs.iter().map(|run| run.len() / 4).max()?);
-        let stack = |k| Vector::concat(&[&newest_first(inputs, k, longest), &newest_first(states, k, longest)]);
-        let (covariance, count) = covariance(rows, longest, stack)?;
-        let part = |rows: &[usize], cols: &[usize]| covariance.select_rows(rows).t().select_rows(cols);
+        let (n, m) = (rows.samples.states.cols(), rows.samples.inputs.cols());
+        let longest = LONGEST.min(MOST_COLUMNS / (n + m)).min(rows.runs.iter().map(|run| run.len() / 4).max()?);
+        let chosen = rows.transitions().filter(|row| row.1 >= longest).take(MOST_ROWS);
+        let stacked: Vec<Vector> = chosen.map(|(k, _)| lagged(rows.samples, k, longest)).collect();
+        let (count, covariance) = (stacked.len() as f64, covariance(stacked)?);
+        let part = |rows: &[usize], cols: &[usize]| {
+            Matrix::from_fn(cols.len(), rows.len(), |i, j| covariance[(cols[i], rows[j])])
+        };
         let target: Vec<usize> = (0..m).collect();
-        // The mean log of the share of each input that the state `lag` steps back and `known` inputs leave unexplained.
-        let unexplained = |lag: usize, known: usize| {
-            let first = (longest + 1) * m + lag * n;
-            let used: Vec<usize> = (m..(known + 1) * m).chain(first..first + n).collect();
+        // The mean log of the share of each input that `known` inputs and the states at `lags` leave unexplained.
+        let unexplained = |lags: Range<usize>, known: usize| {
+            let first = (longest + 1) * m;
+            let used: Vec<usize> = (m..(known + 1) * m).chain(first + lags.start * n..first + lags.end * n).collect();
             let explained = (whitener(&part(&used, &used), &part(&used, &used)).ok()? * part(&target, &used)).gram();
             Some((0..m).map(|a| (1.0 - explained[(a, a)] / covariance[(a, a)]).max(1e-9).ln()).sum::<f64>() / m as f64)
         };
-        let price = 2.0 * m as f64 * count.ln() / count;
+        let one = |lag: usize, known: usize| unexplained(lag..lag + 1, known);
+        let price = 2.0 * count.ln() / count;
         let scores: Option<Vec<f64>> =
-            (0..=longest).map(|lag| Some(unexplained(lag, lag)? + price * lag as f64)).collect();
+            (0..=longest).map(|lag| Some(one(lag, lag)? + price * (m * lag) as f64)).collect();
         let steps = scores?.into_iter().enumerate().min_by(|a, b| a.1.total_cmp(&b.1))?.0;
-        // Earlier inputs also help where the motor noise has a memory, but then x[k] still beats the older state.
-        let is_late = steps > 0 && unexplained(steps, longest)? < unexplained(0, longest)? + price;
-        is_late.then_some(Self { steps, is_exact: unexplained(steps, steps)? < -20.0 })
+        // Earlier inputs also help where the motor noise has a memory, but then x[k] still beats the older state,
+        // and in open loop, but then no state adds to them.
+        let late = one(steps, longest)?;
+        let (lead, is_exact) = (one(0, longest)? - late, one(steps, steps)? < -20.0);
+        let is_late = lead > -price && late < unexplained(0..0, longest)? - price * n as f64;
+        // With little process noise, an older state can be the better measurement. The newer ones then still add to it.
+        let is_clear = lead > price + 1.5 * (late - unexplained(0..steps + 1, longest)?);
+        (steps > 0 && (is_late || is_exact)).then_some(Self { steps, is_clear: is_clear || is_exact, is_exact })
     }
 }
 
@@ -69,8 +85,12 @@ fn predictor(plant: &Plant, steps: usize) -> Matrix {
     power.beside(&responses)
 }
 
-fn known_at(samples: &Samples, k: usize, steps: usize) -> Vector {
-    Vector::concat(&[samples.states.row(k - steps), &newest_first(&samples.inputs, k - 1, steps - 1)])
+/// [x[k−d]; u[k−1]; … u[k−d]].
+fn known_at(Samples { states, inputs, .. }: &Samples, k: usize, steps: usize) -> Vector {
+    let (n, m) = (states.cols(), inputs.cols());
+    Vector::from_fn(n + steps * m, |j| {
+        if j < n { states[(k - steps, j)] } else { inputs[(k - 1 - (j - n) / m, (j - n) % m)] }
+    })
 }
 
 /// The samples with each state as `plant` predicts it from `steps` ≥ 1 rows before. Each run loses that many rows.
@@ -93,7 +113,10 @@ impl GainEstimate {
     ) -> Result<(), LinalgError> {
         const STEP: f64 = 1e-4;
         let (Some(own), Some(error)) = (&mut self.uncertainty, &model.uncertainty) else { return Ok(()) };
-        let Some((known, _)) = covariance(rows, steps, |k| known_at(rows.samples, k, steps)) else { return Ok(()) };
+        let known = rows.transitions().filter(|row| row.1 >= steps).take(MOST_ROWS);
+        let Some(known) = covariance(known.map(|(k, _)| known_at(rows.samples, k, steps)).collect()) else {
+            return Ok(());
+        };
         let map = predictor(&model.plant, steps);
         let spread = &map * known;
         let on_prediction = spread.mul_t(&map).solve(&spread)?.t();

@@ -73,13 +73,15 @@ impl Moments<'_> {
         let mut plain = law.least_squares()?;
         if law.is_faint(&plain) {
             let exact = law.refine(&mut plain.theta)?;
-            let estimate = GainEstimate::from(plain);
+            let estimate = GainEstimate::from(law.completed(plain)?);
             return Ok(GainEstimate { uncertainty: estimate.uncertainty.filter(|_| !exact), ..estimate });
         }
         Ok(match estimator {
             Estimator::Auto if self.supports_noise_fit() => self.weigh_noise(plain)?,
-            Estimator::Auto | Estimator::LeastSquares => plain.into(),
-            Estimator::Instrumental => law.two_stage(&self.past(), &Matrix::identity(self.past().len()))?.into(),
+            Estimator::Auto | Estimator::LeastSquares => law.completed(plain)?.into(),
+            Estimator::Instrumental => {
+                law.completed(law.two_stage(&self.past(), &Matrix::identity(self.past().len()))?)?.into()
+            }
         })
     }
 
@@ -151,7 +153,7 @@ impl Moments<'_> {
             },
             logger: Some(logger),
             logger_evidence,
-            ..plain.mixed(probability(logger_evidence), &corrected).into()
+            ..law.completed(plain.mixed(probability(logger_evidence), &corrected))?.into()
         })
     }
 }

@@ -100,19 +100,19 @@ impl Moments<'_> {
         let mut plain = dynamics.least_squares()?;
         if dynamics.is_faint(&plain) {
             let exact = dynamics.refine(&mut plain.theta)?;
-            let estimate = ModelEstimate::from(plain);
+            let estimate = ModelEstimate::from(dynamics.completed(plain)?);
             return Ok(ModelEstimate { uncertainty: estimate.uncertainty.filter(|_| !exact), ..estimate });
         }
         Ok(match estimator {
             Estimator::Auto if self.supports_noise_fit() => self.weigh_accounts(&plain.theta, law)?,
-            Estimator::Auto | Estimator::LeastSquares => plain.into(),
+            Estimator::Auto | Estimator::LeastSquares => dynamics.completed(plain)?.into(),
             Estimator::Instrumental => {
                 // The input's own part, u + K·y, stands in for u, which may have seen the sensor noise.
                 let past = self.past().len();
                 let mut candidates = Matrix::zeros(m + n + past, m + past);
                 candidates.set_block(0, 0, &Matrix::identity(m).above(&law.gain.t()));
                 candidates.set_block(m + n, m, &Matrix::identity(past));
-                dynamics.two_stage(&(n..self.past().end), &candidates)?.into()
+                dynamics.completed(dynamics.two_stage(&(n..self.past().end), &candidates)?)?.into()
             }
         })
     }
@@ -174,7 +174,7 @@ impl Moments<'_> {
             sensor_noise: best.fit.is_significant().then_some(best.fit.noise),
             noise_feedback: best.feedback,
             excitation_margin: best.excitation_margin,
-            ..coefficients.into()
+            ..self.dynamics().completed(coefficients)?.into()
         })
     }
 }

@@ -99,21 +99,25 @@ impl<'a> Moments<'a> {
             .map(|part| Vector::from_fn(part.len(), |i| self.total[(part.start + i, part.start + i)].max(0.0).sqrt()))
     }
 
-    /// Writes s for row `k`, which has `history` rows before it, over zeros.
+    /// Writes s for row `k`, which has `history` rows before it, over zeros. `before` is s for row k − 1, if at hand.
     #[inline]
-    fn stack(&self, k: usize, history: usize, s: &mut [f64]) {
-        let (samples, (n, m)) = (self.source.samples, (self.states(), self.inputs()));
+    fn stack(&self, k: usize, history: usize, before: Option<&[f64]>, s: &mut [f64]) {
+        let (samples, (n, m), end) = (self.source.samples, (self.states(), self.inputs()), self.past().end);
         let (input_origin, state_origin) = self.origin.split_at(m);
         let put = |slots: &mut [f64], values: &[f64], origin: &[f64]| {
             slots.iter_mut().zip(values).zip(origin).for_each(|((slot, value), origin)| *slot = value - origin);
         };
         put(s, samples.states.row(k + 1), state_origin);
+        if let Some(before) = before {
+            put(&mut s[n..], samples.inputs.row(k), input_origin);
+            return s[n + m..end].copy_from_slice(&before[..end - n - m]);
+        }
         for lag in 0..=LAGS.min(history) {
             put(&mut s[n + lag * (n + m)..], samples.inputs.row(k - lag), input_origin);
             put(&mut s[(lag + 1) * (n + m)..], samples.states.row(k - lag), state_origin);
         }
         if history == 0 {
-            put(&mut s[self.past().end..], samples.states.row(k), state_origin);
+            put(&mut s[end..self.total.rows()], samples.states.row(k), state_origin);
         }
     }
 
@@ -121,28 +125,37 @@ impl<'a> Moments<'a> {
     pub(super) fn for_each_row(&self, mut visit: impl FnMut(&[f64])) {
         let mut s = Vector::zeros(self.total.rows());
         for (k, _) in self.source.transitions() {
-            self.stack(k, 0, &mut s);
+            self.stack(k, 0, None, &mut s);
             axpy(&mut s, -1.0, &self.mean);
             visit(&s);
         }
     }
 
+    /// The sum of [s; 1]·[s; 1]' over some rows.
+    fn sum(&self, rows: &[(usize, usize)]) -> Matrix {
+        let mut stacked = Matrix::zeros(rows.len(), self.total.rows() + 1);
+        let (width, mut before) = (stacked.cols(), None::<(usize, &[f64])>);
+        for (s, &(k, history)) in stacked.flat_mut().chunks_exact_mut(width).zip(rows) {
+            self.stack(k, history, before.filter(|before| before.0 + 1 == k).map(|before| before.1), s);
+            s[width - 1] = 1.0;
+            before = Some((k, s));
+        }
+        stacked.gram()
+    }
+
     fn accumulate(&mut self, intercept: bool) {
         let (size, weight, count) = (self.total.rows(), 1.0 / self.rows as f64, BLOCKS.min(self.rows));
-        let (mut rows, mut sums) = (self.source.transitions(), Matrix::zeros(count, size));
+        let (mut rows, mut chunk, mut sums) = (self.source.transitions(), Vec::new(), Matrix::zeros(count, size));
         for b in 0..count {
             let length = (b + 1) * self.rows / count - b * self.rows / count;
-            let mut block = Matrix::zeros(size, size);
+            let mut block = Matrix::zeros(size + 1, size + 1);
             for first in (0..length).step_by(CHUNK_ROWS) {
-                let mut chunk = Matrix::zeros(CHUNK_ROWS.min(length - first), size);
-                for (i, (k, history)) in (0..chunk.rows()).zip(&mut rows) {
-                    self.stack(k, history, chunk.row_mut(i));
-                    if intercept {
-                        axpy(sums.row_mut(b), weight, chunk.row(i));
-                    }
-                }
-                block.add_scaled(weight, &chunk.gram());
+                chunk.clear();
+                chunk.extend(rows.by_ref().take(CHUNK_ROWS.min(length - first)));
+                block.add_scaled(weight, &self.sum(&chunk));
             }
+            sums.row_mut(b).copy_from_slice(&block.row(size)[..size]);
+            let block = block.block(0..size, 0..size);
             self.total += &block;
             self.blocks.push((block.block(0..self.state().end, 0..size), length as f64 * weight));
         }

@@ -102,38 +102,40 @@ impl Regression<'_> {
     }
 
     /// The error of the Θ to which `map` takes E[ε·s'].
-    pub fn uncertainty(
-        &self,
-        theta: &Matrix,
-        columns: &Range<usize>,
-        map: &Matrix,
-    ) -> Result<Uncertainty, LinalgError> {
-        let Moments { blocks, rows, .. } = self.moments;
-        let row_shape = self.residual_covariance(theta);
-        let column_shape = self.moments.block(columns, columns).congruence(map);
-        // A block that holds most of some direction's signal, such as a lone transient, is fitted there and shows no
-        // error. What the blocks hide in this way is known, and is dealt out to all of them with arbitrary signs.
-        let mut hidden = Matrix::zeros(map.cols(), map.cols());
+    pub fn uncertainty(&self, theta: &Matrix, columns: &Range<usize>, map: &Matrix) -> Uncertainty {
+        Uncertainty {
+            deviations: self.deviations(theta, columns, None, map),
+            row_shape: self.residual_covariance(theta),
+            column_shape: self.moments.block(columns, columns).congruence(map),
+        }
+    }
+
+    /// Completes the error of a final estimate. A block that holds most of some direction's signal, such as a lone
+    /// transient, is fitted there and shows no error. How much the blocks hide in this way is known, and is dealt
+    /// out to all of them with arbitrary signs.
+    pub fn completed(&self, mut fit: Coefficients) -> Result<Coefficients, LinalgError> {
+        let (Moments { blocks, rows, .. }, error) = (self.moments, &mut fit.uncertainty);
+        let ((q, p), regressors) = (fit.theta.shape(), &self.regressors);
+        let (inverse, mut hidden) = (self.moments.block(regressors, regressors).inverse()?, Matrix::zeros(p, p));
         for (block, share) in blocks {
-            let excess = (block.block(self.regressors.clone(), columns.clone()) * map).plus_identity(-share);
-            hidden += &column_shape.congruence(&excess);
+            let excess = (block.block(regressors.clone(), regressors.clone()) * &inverse).plus_identity(-share);
+            hidden += &error.column_shape.congruence(&excess);
         }
-        let left = row_shape.cholesky()?.lower() * ((rows * blocks.len()) as f64).sqrt().recip();
-        let right = ridged(&hidden, &column_shape).cholesky()?.lower().t();
-        let mut deviations = self.deviations(theta, columns, None, map);
-        let mut signs = Xoshiro256PlusPlus::seed_from_u64(theta.flat().len() as u64);
-        for b in 1..deviations.rows() {
-            let draw = Matrix::from_fn(theta.rows(), theta.cols(), |_, _| if signs.random() { 1.0 } else { -1.0 });
-            axpy(deviations.row_mut(b), 1.0, (&left * draw * &right).flat());
+        let left = error.row_shape.cholesky()?.lower() * ((rows * blocks.len()) as f64).sqrt().recip();
+        let right = ridged(&hidden, &error.column_shape).cholesky()?.lower().t();
+        let mut signs = Xoshiro256PlusPlus::seed_from_u64((q * p) as u64);
+        for b in 1..error.deviations.rows() {
+            let draw = Matrix::from_fn(q, p, |_, _| if signs.random() { 1.0 } else { -1.0 });
+            axpy(error.deviations.row_mut(b), 1.0, (&left * draw * &right).flat());
         }
-        Ok(Uncertainty { deviations, row_shape, column_shape })
+        Ok(fit)
     }
 
     /// The Θ whose residuals are uncorrelated with the instruments `mixing`'·s[`columns`], one per regressor.
     pub fn instrumented(&self, columns: &Range<usize>, mixing: &Matrix) -> Result<Coefficients, LinalgError> {
         let map = mixing * (self.moments.block(&self.regressors, columns) * mixing).inverse()?;
         let theta = self.moments.block(&self.targets, columns) * &map;
-        let uncertainty = self.uncertainty(&theta, columns, &map)?;
+        let uncertainty = self.uncertainty(&theta, columns, &map);
         Ok(Coefficients { theta, uncertainty })
     }
 

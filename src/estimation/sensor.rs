@@ -327,7 +327,7 @@ impl NoisyRegression<'_> {
             }
         }
         let mut uncertainty =
-            self.regression.uncertainty(&point.theta, &self.regression.explanatory(), &point.to_theta)?;
+            self.regression.uncertainty(&point.theta, &self.regression.explanatory(), &point.to_theta);
         uncertainty.deviations += &(&fit.deviations * self.slopes(&point, fit.kind).theta);
         let (n, p) = (fit.noise.covariance.rows(), point.theta.cols());
         let reach = self.loadings(&point.theta, fit.noise.memory).1.t_mul(&point.to_theta);

@@ -1,15 +1,16 @@
 //! What the gains tell about a fitted cost, and what they leave open.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::barrier::moved;
+use super::identifiability::Split;
 use super::problem::Problem;
 use super::{CostFit, InverseError, Optimum};
 use crate::estimation::{SIGNIFICANT, p_value, quantile_95};
 use crate::linalg::{LinalgError, Matrix, Vector, dot};
 
-/// A direction whose singular value is under this share of the largest does not move the gains.
-const FREE: f64 = 1e-9;
+/// A gain that is missed by less than this share counts as explained, as models are typed with few digits.
+const TOLERATED: f64 = 1e-3;
 /// The relative error of a gain that is called exact.
 const ROUNDING: f64 = 1e-12;
 /// How many uncertain and how many free directions lend their two ends to [`Assessment::alternatives`].
@@ -34,7 +35,7 @@ pub struct Bounds {
 }
 
 /// The test of whether any cost of the chosen structure explains the gains.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct OptimalityTest {
     /// The squared misfit, in units of the gains' error; `None` for exact gains.
     pub chi_square: Option<f64>,
@@ -42,6 +43,8 @@ pub struct OptimalityTest {
     pub degrees_of_freedom: usize,
     /// The probability of such a misfit from an optimal expert; `None` for exact gains.
     pub p_value: Option<f64>,
+    /// Whether that is at least 0.001, or the misfit is under 0.1% of the gains.
+    pub explained: bool,
 }
 
 /// How far a [`CostFit`] can be trusted.
@@ -60,52 +63,6 @@ pub struct Assessment {
     pub optimality: OptimalityTest,
     /// Valid costs that fit about as well: the ends of the least certain directions and of the free ones.
     pub alternatives: Vec<Weights>,
-}
-
-/// The Jacobian at the fit, split into what the gains see and what they do not.
-struct Split {
-    /// Takes a row of weighted gain errors to the row of changes in θ.
-    estimator: Matrix,
-    /// The orthonormal columns that span the gain errors which θ can follow.
-    reach: Matrix,
-    /// One row per free direction, in θ.
-    free: Matrix,
-    /// Per parameter, whether a free direction moves it.
-    loose: Vec<bool>,
-}
-
-impl Split {
-    fn new(jacobian: &Matrix) -> Result<Self, LinalgError> {
-        let p = jacobian.cols();
-        let lengths = Vector::from_fn(p, |k| Matrix::column(&jacobian.col(k)).norm());
-        // A column of rounding errors must not be stretched into a direction that seems to be seen.
-        let least = 1e-14 * jacobian.norm();
-        let stretch =
-            |k: usize| if lengths[k] > least { lengths[k].recip() } else { jacobian.norm().max(1e-150).recip() };
-        let (values, right) = jacobian.scaled(|_| 1.0, stretch).singular()?;
-        let rank = values.iter().filter(|&&value| value > FREE * values[0]).count();
-        let seen = right.block(0..rank, 0..p).scaled(|i| values[i].recip(), stretch);
-        let (reach, free) = (jacobian.mul_t(&seen), right.block(rank..p, 0..p));
-        Ok(Self {
-            estimator: &reach * seen,
-            reach,
-            loose: (0..p).map(|k| Matrix::column(&free.col(k)).norm() > 1e-7).collect(),
-            free: echelon(free).scaled(|_| 1.0, stretch),
-        })
-    }
-}
-
-/// The same span by rows that each have an entry to themselves, which people can read.
-fn echelon(mut rows: Matrix) -> Matrix {
-    for i in 0..rows.rows() {
-        let row = Vector::from(rows.row(i));
-        let pivot = (0..row.len()).max_by(|&a, &b| row[a].abs().total_cmp(&row[b].abs())).unwrap_or(0);
-        for other in (0..rows.rows()).filter(|&other| other != i) {
-            let factor = -rows[(other, pivot)] / row[pivot];
-            crate::linalg::axpy(rows.row_mut(other), factor, &row);
-        }
-    }
-    rows
 }
 
 /// Fieller's interval for the change δ in a ratio whose numerator and denominator are both uncertain:
@@ -128,29 +85,37 @@ impl CostFit {
     /// Finds the intervals, the free directions and the sensitivities, and tests whether the gains are optimal.
     pub fn assess(&self) -> Result<Assessment, InverseError> {
         let (problem, theta) = (&self.problem, &self.end.theta);
-        let optima = problem.optima(&problem.cost(theta), self.end.solutions.iter().map(|lqr| &lqr.gain))?;
-        let split = Split::new(&problem.jacobian(&problem.state, &optima))?;
+        let (cost, gains) = (problem.cost(theta), self.end.solutions.iter().map(|lqr| &lqr.gain).collect::<Vec<_>>());
+        let optima = problem.optima(&cost, gains.iter().copied())?;
+        let split = Split::new(problem, &cost, &optima, &gains)?;
         let residual = Matrix::column(&self.end.residual).t();
         let degrees_of_freedom = residual.cols() - split.reach.cols();
+        let deviations = (problem.blocks() > 0).then(|| problem.deviations(&optima, residual.cols()));
+        let p_value = deviations.as_ref().map(|deviations| optimality_p_value(&residual, deviations, &split.reach));
+        let is_within_error = p_value.is_some_and(|p| p >= SIGNIFICANT);
+        let size = problem.terms.iter().map(|term| term.weigh(&term.gain).norm()).fold(0.0, f64::hypot);
+        let explained = is_within_error || residual.norm() <= TOLERATED * size;
+        let optimality = OptimalityTest {
+            chi_square: p_value.map(|_| residual.inner(&residual)),
+            degrees_of_freedom,
+            p_value,
+            explained,
+        };
 
-        let mut optimality = OptimalityTest { chi_square: None, degrees_of_freedom, p_value: None };
-        let (errors, centre) = if problem.blocks() > 0 {
-            let deviations = problem.deviations(&optima, residual.cols());
-            optimality.chi_square = Some(residual.inner(&residual));
-            optimality.p_value = Some(optimality_p_value(&residual, &deviations, &split.reach));
+        let (errors, centre) = match deviations.filter(|_| is_within_error) {
             // The barrier holds the fit away from zero, so the intervals also reach around the fit without it.
-            (
+            Some(deviations) => (
                 deviations * &split.estimator * quantile_95(problem.blocks() - 1),
                 moved(theta, -1.0, (&residual * &split.estimator).flat()),
-            )
-        } else {
-            // What an exact gain misses by, such as the digits that were not typed, stands in for its error.
-            let error = residual.norm() / (degrees_of_freedom.max(1) as f64).sqrt();
-            (&split.estimator * (2.0 * error.max(ROUNDING)), theta.clone())
+            ),
+            // What the gain is missed by, such as the digits that were not typed, stands in for its error.
+            None => {
+                let error = residual.norm() / (degrees_of_freedom.max(1) as f64).sqrt();
+                (&split.estimator * (2.0 * error.max(ROUNDING)), theta.clone())
+            }
         };
         // An expert who is optimal for no such cost has no true weights for an interval to hold.
-        let is_rejected = optimality.p_value.is_some_and(|p| p < SIGNIFICANT);
-        let (state_weight, input_weight) = self.bounds(&optima, |k| is_rejected || split.loose[k], &errors, &centre);
+        let (state_weight, input_weight) = self.bounds(&optima, |k| !explained || split.loose[k], &errors, &centre);
         Ok(Assessment {
             state_weight,
             input_weight,

@@ -20,6 +20,7 @@ mod cone;
 mod family;
 mod fit;
 mod gradient;
+mod identifiability;
 mod problem;
 mod slopes;
 

@@ -17,7 +17,7 @@ pub(super) struct Term {
     left: Matrix,
     right: Matrix,
     gain_deviations: Vec<Matrix>,
-    plant_deviations: Vec<Matrix>,
+    pub plant_deviations: Vec<Matrix>,
 }
 
 /// The parameters θ are the coordinates of S in `state`, followed by those of R in `input`.

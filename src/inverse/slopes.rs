@@ -41,6 +41,11 @@ impl<'a> Optimum<'a> {
         &self.reach * self.lyapunov.solve(change) * &self.onward
     }
 
+    /// dK for changes dS and dR.
+    pub(super) fn along_cost(&self, ds: &Matrix, dr: &Matrix) -> Matrix {
+        self.along_state_weight(&(dr.congruence(&self.gain) + ds)) - &self.l_inverse * dr * &self.gain
+    }
+
     /// dK for a change in [A B], in discrete time.
     pub fn along_plant(&self, change: &Matrix) -> Matrix {
         let Plant { a, b, .. } = Plant::from_theta(change);
@@ -67,8 +72,7 @@ impl<'a> Optimum<'a> {
             }
         }
         for k in 0..input.len() {
-            let change = input.element(k);
-            let slope = self.along_state_weight(&change.congruence(&self.gain)) - &self.l_inverse * change * &self.gain;
+            let slope = self.along_cost(&Matrix::zeros(n, n), &input.element(k));
             rows.row_mut(state.len() + k).copy_from_slice(slope.flat());
         }
         rows

@@ -65,7 +65,7 @@ fn intervals_hold_under_correlated_or_coloured_sensor_noise() {
             Tally::of_expert(&format!("{name}, correlated"), Recording { correlation: 0.5, ..recording }, true);
         let coloured = Tally::of_expert(&format!("{name}, coloured"), Recording { memory: 0.8, ..recording }, true);
         for tally in [correlated, coloured] {
-            assert!(tally.gain.percent() >= 85.0 && tally.weights.percent() >= 85.0);
+            assert!(tally.answered >= 270.0 && tally.gain.percent() >= 85.0 && tally.weights.percent() >= 85.0);
         }
     }
 }

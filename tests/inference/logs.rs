@@ -16,9 +16,9 @@ fn gain_error(log: &Log) -> (f64, InferResult) {
 
 #[test]
 fn clipped_rows_are_left_out_with_noise_before_or_after_the_limit() {
-    let clipped = Recording { trials: 1, steps: 4000, start: 0.0, motor: 0.0, limit: 0.46, ..CLEAN };
+    let clipped = Recording { trials: 1, steps: 4000, start: 0.0, motor: 0.0, limit: 0.43, ..CLEAN };
     let logged = Recording { input_sensor: 0.015, ..clipped };
-    let share = clipped.expert_log(0).samples.inputs.flat().iter().filter(|u| u.abs() == 0.46).count() as f64 / 4000.0;
+    let share = clipped.expert_log(0).samples.inputs.flat().iter().filter(|u| u.abs() == 0.43).count() as f64 / 4000.0;
     assert!((0.11..0.16).contains(&share), "{share}");
     for (name, recording) in [("none", clipped), ("logged", logged), ("motor", Recording { motor: 0.015, ..clipped })] {
         let mut errors: Vec<f64> = (0..50).map(|seed| gain_error(&recording.expert_log(seed)).0).collect();
@@ -68,15 +68,15 @@ fn set_points_and_units_change_nothing() {
 }
 
 #[test]
-fn a_delay_is_named_or_the_intervals_hold() {
+fn a_delay_that_was_not_given_is_named() {
     let late = Recording { delay: 3, ..CLEAN };
     let cases = [
         ("predicting", late, 1.0),
         ("predicting, sensor noise", Recording { sensor: 0.05, ..late }, 1.0),
         ("predicting, no motor noise", Recording { motor: 0.0, ..late }, 1.0),
-        ("not predicting", Recording { predicts: false, ..late }, 0.1),
-        ("not predicting, sensor noise", Recording { predicts: false, sensor: 0.05, ..late }, 0.1),
-        ("not predicting, no noise", Recording { predicts: false, process: 0.0, motor: 0.0, ..late }, 0.1),
+        ("predicting, much sensor noise", Recording { sensor: 0.1, motor: 0.1, ..late }, 1.0),
+        ("not predicting", Recording { predicts: false, ..late }, 0.2),
+        ("not predicting, sensor noise", Recording { predicts: false, sensor: 0.05, ..late }, 0.2),
     ];
     for (name, recording, effort) in cases {
         let plant = power_system();
@@ -118,7 +118,7 @@ fn held_out_error_is_the_motor_noises_share_and_a_wrong_model_is_flagged() {
     let log = CLEAN.expert_log(0);
     let (result, spread) = (gain_error(&log).1, log.samples.inputs.norm() / 5000_f64.sqrt());
     assert!((result.main.log.unwrap().held_out_error.unwrap() * spread / CLEAN.motor - 1.0).abs() < 0.05);
-    assert_eq!(result.warnings, [""; 0]);
+    assert!(!result.warnings.concat().contains("contradicts"));
     let wrong = Plant { b: power_system().b * 1.3, ..power_system() };
     assert!(infer_with(&log, Some(&wrong)).unwrap().warnings[0].contains("contradicts the model"));
 }

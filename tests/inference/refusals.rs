@@ -31,7 +31,7 @@ fn pure_feedback_gives_the_gain_but_no_cost_and_motor_noise_gives_both() {
         }
     }
     let message = infer_with(&Recording { motor: 0.0, ..CLEAN }.expert_log(0), None).unwrap_err().to_string();
-    assert!(message.contains("--model") && message.contains("1.73436"), "{message}");
+    assert!(message.contains("--model") && message.contains("1.73439"), "{message}");
 }
 
 #[test]

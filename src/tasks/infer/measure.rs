@@ -118,9 +118,8 @@ fn check_law(
     warnings: &mut Vec<String>,
 ) -> Result<(), Cause> {
     let is_misfit = estimate.p_value < SIGNIFICANT;
-    // What happened during a delay looks like a logger's coloured noise.
-    let is_suspect = is_misfit || estimate.logger_noise().is_some_and(|noise| noise.memory > 0.0);
-    let late = if is_suspect { Delay::find(kept) } else { None }.or_else(|| {
+    let late = estimate.uncertainty.as_ref().and_then(|_| Delay::find(kept));
+    let late = late.filter(|late| late.is_clear || is_misfit).or_else(|| {
         // Without noise, a delayed law soon equals another law without delay, which the later rows then agree on.
         let is_partial = moments.rows < all.transitions().count();
         is_partial.then(|| Delay::find(all)).flatten().filter(|late| late.is_exact)

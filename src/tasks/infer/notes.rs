@@ -2,13 +2,11 @@
 
 use super::measure::Measurement;
 use super::{InferResult, LeftOut};
-use crate::estimation::{Exclusion, SIGNIFICANT};
+use crate::estimation::Exclusion;
 use crate::inverse::Weights;
 
 /// Weights that move by more than this many percent per percent of the gain get a warning.
 const SENSITIVE: f64 = 30.0;
-/// An exact gain that is missed by more than this share has no cost of the structure fitted.
-const MISSED: f64 = 1e-3;
 /// The most names or terms in one sentence.
 const LISTED: usize = 8;
 
@@ -74,7 +72,7 @@ fn on_rows(left_out: &[LeftOut]) -> impl Iterator<Item = String> {
 
 pub(super) fn on_result(result: &InferResult) -> Vec<String> {
     let mut notes: Vec<String> = on_rows(&result.left_out).collect();
-    if result.optimality.p_value.map_or(result.misfit > MISSED, |p| p < SIGNIFICANT) {
+    if !result.optimality.explained {
         notes.push(format!(
             "LQR with a cost of this structure does not explain the expert: the nearest optimal gain is {:.2}% away, \
              more than the gain's error, so the weights are only the nearest. Try \
@@ -90,12 +88,15 @@ pub(super) fn on_result(result: &InferResult) -> Vec<String> {
         ));
     }
     let named = |holds: &dyn Fn(usize) -> bool| {
-        let names =
-            result.states.iter().enumerate().filter(|(i, _)| result.sensitivity[(*i, *i)].is_finite() && holds(*i));
+        let names = result
+            .states
+            .iter()
+            .enumerate()
+            .filter(|(i, _)| result.state_weight_low[(*i, *i)].is_finite() && holds(*i));
         Some(listed(names.map(|(_, name)| name.clone()).collect(), ", ")).filter(|names| !names.is_empty())
     };
     let (weight, low, high) = (&result.state_weight, &result.state_weight_low, &result.state_weight_high);
-    if let Some(names) = named(&|i| low[(i, i)].is_finite() && high[(i, i)] - low[(i, i)] > 2.0 * weight[(i, i)]) {
+    if let Some(names) = named(&|i| high[(i, i)] - low[(i, i)] > 2.0 * weight[(i, i)]) {
         notes.push(format!(
             "the data barely determine the weights of {names}: their intervals are over twice their size"
         ));
