@@ -7,8 +7,6 @@ use super::{GainEstimate, ModelEstimate, Rows, Samples};
 use crate::control::Plant;
 use crate::linalg::{LinalgError, Matrix, Vector, axpy};
 
-/// The longest delay that is looked for, in steps.
-const LONGEST: usize = 16;
 /// Enough rows to tell delays apart.
 const MOST_ROWS: usize = 4000;
 /// Wide logs are searched over fewer steps, which keeps their lagged columns to about this many.
@@ -41,10 +39,14 @@ fn lagged(Samples { states, inputs, .. }: &Samples, k: usize, back: usize) -> Ve
 }
 
 impl Delay {
-    /// The d > 0 for which x[k−d] and the inputs since explain u[k] best, if they do better than x[k].
-    pub fn find(rows: Rows) -> Option<Self> {
+    /// The longest delay that is looked for, in steps.
+    pub const LONGEST: usize = 16;
+
+    /// The d from 1 to `longest` for which x[k−d] and the inputs since explain u[k] best, if they do better than x[k].
+    /// `sensor_share` is the share of the undelayed law's residual variance that may be a logger's noise.
+    pub fn find(rows: Rows, longest: usize, sensor_share: f64) -> Option<Self> {
         let (n, m) = (rows.samples.states.cols(), rows.samples.inputs.cols());
-        let longest = LONGEST.min(MOST_COLUMNS / (n + m)).min(rows.runs.iter().map(|run| run.len() / 4).max()?);
+        let longest = longest.min(MOST_COLUMNS / (n + m)).min(rows.runs.iter().map(|run| run.len() / 4).max()?);
         let chosen = rows.transitions().filter(|row| row.1 >= longest).take(MOST_ROWS);
         let stacked: Vec<Vector> = chosen.map(|(k, _)| lagged(rows.samples, k, longest)).collect();
         let (count, covariance) = (stacked.len() as f64, covariance(stacked)?);
@@ -70,7 +72,7 @@ impl Delay {
         let (lead, is_exact) = (one(0, longest)? - late, one(steps, steps)? < -20.0);
         let is_late = lead > -price && late < unexplained(0..0, longest)? - price * n as f64;
         // With little process noise, an older state can be the better measurement. The newer ones then still add to it.
-        let is_clear = lead > price + 1.5 * (late - unexplained(0..steps + 1, longest)?);
+        let is_clear = lead > price + sensor_share * (0.2 + 2.0 * (late - unexplained(0..steps + 1, longest)?));
         (steps > 0 && (is_late || is_exact)).then_some(Self { steps, is_clear: is_clear || is_exact, is_exact })
     }
 }

@@ -28,6 +28,13 @@ pub struct GainEstimate {
 }
 
 impl GainEstimate {
+    /// The largest share of an input's residual variance that a logger's noise may account for.
+    pub(crate) fn sensor_share(&self) -> f64 {
+        let Some((fit, error)) = self.logger.as_ref().zip(self.uncertainty.as_ref()) else { return 0.0 };
+        let share = |a: usize| fit.noise.covariance.quadratic_form(self.gain.row(a)) / error.row_shape[(a, a)];
+        (0..self.gain.rows()).map(share).fold(0.0, f64::max).min(1.0)
+    }
+
     /// Widens the error to what a residual of any kind could do, for one that is not of a kind that was fitted.
     pub(crate) fn allow_any_residual(&mut self, rows: usize) {
         if let Some(error) = &mut self.uncertainty {

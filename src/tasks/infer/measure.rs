@@ -118,11 +118,13 @@ fn check_law(
     warnings: &mut Vec<String>,
 ) -> Result<(), Cause> {
     let is_misfit = estimate.p_value < SIGNIFICANT;
-    let late = estimate.uncertainty.as_ref().and_then(|_| Delay::find(kept));
+    let late = estimate.uncertainty.as_ref().and_then(|_| Delay::find(kept, Delay::LONGEST, estimate.sensor_share()));
     let late = late.filter(|late| late.is_clear || is_misfit).or_else(|| {
         // Without noise, a delayed law soon equals another law without delay, which the later rows then agree on.
+        // A short search uses the early rows, which show it.
         let is_partial = moments.rows < all.transitions().count();
-        is_partial.then(|| Delay::find(all)).flatten().filter(|late| late.is_exact)
+        let exact = |longest| Delay::find(all, longest, 0.0).filter(|late| late.is_exact);
+        [4, Delay::LONGEST].into_iter().filter(|_| is_partial).find_map(exact)
     });
     if let Some(late) = late {
         return Err(if delay == 0 { Cause::Delay(late.steps) } else { Cause::WrongDelay(delay) });
