@@ -3,7 +3,7 @@
 use super::regression::{Coefficients, Regression, first_dependent, whitener};
 use super::sensor::{NoiseFit, NoisyRegression};
 use super::uncertainty::moment_p_value;
-use super::{EstimationError, Estimator, Moments, Samples, SensorNoise, Uncertainty};
+use super::{Delay, EstimationError, Estimator, Moments, Rows, SIGNIFICANT, Samples, SensorNoise, Uncertainty};
 use crate::linalg::{LinalgError, Matrix};
 
 /// A variable with less than this share of its variance to itself is lost in the moments' rounding.
@@ -28,11 +28,20 @@ pub struct GainEstimate {
 }
 
 impl GainEstimate {
-    /// The largest share of an input's residual variance that a logger's noise may account for.
-    pub(crate) fn sensor_share(&self) -> f64 {
-        let Some((fit, error)) = self.logger.as_ref().zip(self.uncertainty.as_ref()) else { return 0.0 };
-        let share = |a: usize| fit.noise.covariance.quadratic_form(self.gain.row(a)) / error.row_shape[(a, a)];
-        (0..self.gain.rows()).map(share).fold(0.0, f64::max).min(1.0)
+    /// The delay that the `rows` behind this estimate show, unless the sensor noise could look the same.
+    pub(crate) fn delay(&self, rows: Rows) -> Option<Delay> {
+        let error = self.uncertainty.as_ref()?;
+        let share = |noise: &SensorNoise| {
+            let own = |a: usize| noise.covariance.quadratic_form(self.gain.row(a)) / error.row_shape[(a, a)];
+            (0..self.gain.rows()).map(own).fold(0.0, f64::max).min(1.0)
+        };
+        let (is_misfit, noise) = (self.p_value < SIGNIFICANT, self.logger.as_ref().map(|fit| &fit.noise));
+        // Where white noise explains much of the residual, and fits, the earlier samples are valid instruments and
+        // the gain is right, delay or not.
+        if !is_misfit && noise.is_some_and(|noise| noise.memory == 0.0 && share(noise) > 0.3) {
+            return None;
+        }
+        Delay::find(rows, Delay::LONGEST, noise.map_or(0.0, share)).filter(|late| late.is_clear || is_misfit)
     }
 
     /// Widens the error to what a residual of any kind could do, for one that is not of a kind that was fitted.

@@ -118,8 +118,7 @@ fn check_law(
     warnings: &mut Vec<String>,
 ) -> Result<(), Cause> {
     let is_misfit = estimate.p_value < SIGNIFICANT;
-    let late = estimate.uncertainty.as_ref().and_then(|_| Delay::find(kept, Delay::LONGEST, estimate.sensor_share()));
-    let late = late.filter(|late| late.is_clear || is_misfit).or_else(|| {
+    let late = estimate.delay(kept).or_else(|| {
         // Without noise, a delayed law soon equals another law without delay, which the later rows then agree on.
         // A short search uses the early rows, which show it.
         let is_partial = moments.rows < all.transitions().count();
