@@ -72,10 +72,8 @@ impl Delay {
         let (lead, is_exact) = (one(0, longest)? - late, one(steps, steps)? < -20.0);
         let is_late = lead > -price && late < unexplained(0..0, longest)? - price * n as f64;
         // With little process noise, an older state can be the better measurement. The newer ones then still add to it.
-        let is_clear = lead
-            > price
-                + 3.0 * n as f64 / count
-                + sensor_share * (0.2 + 2.0 * (late - unexplained(0..steps + 1, longest)?));
+        let by_noise = sensor_share * (0.2 + 2.0 * (late - unexplained(0..steps + 1, longest)?).max(0.0));
+        let is_clear = lead > ((price + 3.0 * n as f64 / count).sqrt() + by_noise.sqrt()).powi(2);
         (steps > 0 && (is_late || is_exact)).then_some(Self { steps, is_clear: is_clear || is_exact, is_exact })
     }
 }

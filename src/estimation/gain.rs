@@ -149,23 +149,23 @@ impl Moments<'_> {
             novel.mul_t(&whitener(&self.block(&columns, &columns).congruence(&novel), &self.block(&past, &past))?);
         let row_weight = plain.uncertainty.row_shape.cholesky()?.inverse_lower();
         let plain_moment = &row_weight * law.residual_moment(&plain.theta, &self.total, &columns) * &white;
-        let corrected_moment = noisy.unexplained_moment(&coefficients.theta, noise).block(n..n + m, 0..columns.len());
+        let unexplained = noisy.unexplained_moment(&coefficients.theta, noise).block(n..n + m, 0..columns.len());
+        let corrected_moment = &row_weight * unexplained * &white;
         let misfit = |moment: &Matrix| moment.norm().powi(2) * self.rows as f64;
         // A noise that needed extensions, or still misfits, is a less likely account than its closer fit suggests.
         let doubt = 3.0 * f64::from(logger.extensions()) - (logger.p_value / 0.05).ln().clamp(-6.0, 0.0);
-        let logger_evidence =
-            (misfit(&plain_moment) - misfit(&(&row_weight * corrected_moment * &white))) / 2.0 - doubt;
+        let logger_evidence = (misfit(&plain_moment) - misfit(&corrected_moment)) / 2.0 - doubt;
 
-        let plain_p = moment_p_value(
-            plain_moment.flat(),
-            &law.deviations(&plain.theta, &columns, Some(&row_weight), &white),
-            self.rows,
-        );
+        let test = |theta: &Matrix, moment: &Matrix| {
+            moment_p_value(moment.flat(), &law.deviations(theta, &columns, Some(&row_weight), &white), self.rows)
+        };
+        let (plain_p, corrected_p) =
+            (test(&plain.theta, &plain_moment), test(&corrected.theta, &corrected_moment).min(logger.p_value));
         Ok(GainEstimate {
             p_value: if logger_evidence > CLEAR {
-                logger.p_value
+                corrected_p
             } else {
-                plain_p.max(logger.p_value.min(probability(logger_evidence)))
+                plain_p.max(corrected_p.min(probability(logger_evidence)))
             },
             logger: Some(logger),
             logger_evidence,

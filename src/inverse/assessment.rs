@@ -211,13 +211,11 @@ impl CostFit {
 /// The misfit has a part that no weights can follow, and a part that only invalid ones could. Either can reject.
 fn optimality_p_value(residual: &Matrix, deviations: &Matrix, reach: &Matrix) -> f64 {
     let (inside, inside_deviations) = (residual * reach, deviations * reach);
-    let towards_boundary = inside_deviations.mul_t(&inside) * inside.norm().max(1e-300).recip();
-    let invalid = p_value(&[inside.norm()], &towards_boundary);
+    let invalid = p_value(inside.flat(), &inside_deviations);
     if reach.cols() == reach.rows() {
         return invalid;
     }
-    let outside = p_value((residual - inside.mul_t(reach)).flat(), &(deviations - inside_deviations.mul_t(reach)));
-    outside.min(reach.cols() as f64 * invalid)
+    invalid.min(p_value((residual - inside.mul_t(reach)).flat(), &(deviations - inside_deviations.mul_t(reach))))
 }
 
 impl Problem {

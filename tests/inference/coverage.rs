@@ -71,6 +71,18 @@ fn intervals_hold_under_correlated_or_coloured_sensor_noise() {
 }
 
 #[test]
+fn without_a_model_correlated_or_coloured_sensor_noise_gives_intervals_that_hold_or_a_refusal() {
+    for (name, recording) in [("transients", TRANSIENTS), ("steady", STEADY), ("seen", SEEN)] {
+        for (noise, correlation, memory) in [("correlated", 0.5, 0.0), ("coloured", 0.0, 0.8)] {
+            let name = format!("{name}, {noise}, no model");
+            let tally =
+                Tally::of(&name, 150, Recording { correlation, memory, ..recording }, |_| power_system(), false);
+            assert!(tally.gain.percent() >= 0.0);
+        }
+    }
+}
+
+#[test]
 fn the_weights_intervals_include_the_identified_models_error() {
     let tally = Tally::of_expert("identified", CLEAN, false);
     assert!(tally.answered >= 294.0 && (90.0..=98.0).contains(&tally.weights.percent()));

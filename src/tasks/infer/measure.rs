@@ -157,7 +157,8 @@ fn check_model(log: &Log, moments: &Moments, law: &GainEstimate, given: &Plant) 
     (is_clear && share > 0.01).then(|| {
         format!(
             "the log contradicts the model: the plant that it shows differs by {:.0}% in how the states step. The \
-             intervals take the model as exact; leave out --model to use the log's own",
+             intervals take the model as exact; leave out --model to use the log's own. Sensor noises that are \
+             weakly correlated with each other can have the same effect, and bias the gain",
             100.0 * share
         )
     })
