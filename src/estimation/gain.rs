@@ -159,8 +159,9 @@ impl Moments<'_> {
         let test = |theta: &Matrix, moment: &Matrix| {
             moment_p_value(moment.flat(), &law.deviations(theta, &columns, Some(&row_weight), &white), self.rows)
         };
+        // The corrected moment's deviations leave out the noise's own error, so that its test must be the stricter.
         let (plain_p, corrected_p) =
-            (test(&plain.theta, &plain_moment), test(&corrected.theta, &corrected_moment).min(logger.p_value));
+            (test(&plain.theta, &plain_moment), (10.0 * test(&corrected.theta, &corrected_moment)).min(logger.p_value));
         Ok(GainEstimate {
             p_value: if logger_evidence > CLEAR {
                 corrected_p

@@ -77,7 +77,7 @@ fn without_a_model_correlated_or_coloured_sensor_noise_gives_intervals_that_hold
             let name = format!("{name}, {noise}, no model");
             let tally =
                 Tally::of(&name, 150, Recording { correlation, memory, ..recording }, |_| power_system(), false);
-            assert!(tally.gain.percent() >= 0.0);
+            assert!(tally.answered == 0.0 || tally.gain.percent() >= 85.0 && tally.weights.percent() >= 85.0);
         }
     }
 }

@@ -108,9 +108,13 @@ fn a_given_delay_is_predicted_over() {
 #[test]
 fn trials_with_different_gains_are_told_apart_from_trials_with_one() {
     let (plant, few) = (power_system(), Recording { trials: 3, steps: 1000, sensor: 0.02, ..CLEAN });
-    let shares = |log: &Log| infer_with(log, Some(&plant)).unwrap().main.log.unwrap().trials.unwrap().share_one_gain;
+    let shares = |log: &Log| match infer_with(log, Some(&plant)) {
+        Ok(result) => result.main.log.unwrap().trials.unwrap().share_one_gain,
+        refused => !matches!(cause(refused), Cause::DifferentTrials(_)),
+    };
     assert!((0..50).filter(|&seed| shares(&few.expert_log(seed))).count() >= 49);
-    assert!(!shares(&joined(&[few.expert_log(0), few.log(&plant, &(unit_gain(&plant) * 0.85), 1)])));
+    let softer = unit_gain(&plant) * 0.85;
+    assert!((0..10).all(|seed| !shares(&joined(&[few.expert_log(seed), few.log(&plant, &softer, seed + 50)]))));
 }
 
 #[test]

@@ -66,7 +66,12 @@ pub(super) fn measure(
     let (moments, mut estimate) = examine(log, rows)?;
     check_rows(&moments, estimate.uncertainty.is_some())?;
     let mut warnings = Vec::new();
-    check_law(&moments, &mut estimate, [rows, acted], delay, &mut warnings)?;
+    let law = AffineLaw::through(&moments, &estimate.gain);
+    let trials = TrialTest::new(rows, &log.trials, &law, &estimate);
+    check_law(&moments, &mut estimate, [rows, acted], delay, &mut warnings).map_err(|cause| match (cause, trials) {
+        (Cause::NoLinearLaw(_), Some(test)) if !test.share_one_gain => Cause::DifferentTrials(test.trials),
+        (cause, _) => cause,
+    })?;
 
     let (plant, plant_uncertainty) = match (given, early_model) {
         (Some(given), _) => (given.for_expert.clone(), None),
@@ -83,12 +88,11 @@ pub(super) fn measure(
     if let Some(plant) = stepping.filter(|_| given.is_some()) {
         warnings.extend(check_model(log, &moments, &estimate, plant));
     }
-    let law = AffineLaw::through(&moments, &estimate.gain);
     Ok(Measurement {
         rows: rows.indices().count(),
         input_error: estimate.uncertainty.as_ref().map_or(0.0, |_| moments.unexplained_input(&estimate.gain)),
         held_out_error: held_out_error(rows, &moments.spreads()[0]),
-        trials: TrialTest::new(rows, &log.trials, &law, &estimate),
+        trials,
         explained_steps: stepping.map(|plant| moments.explained_steps(plant)),
         observation: Observation {
             plant,

@@ -81,6 +81,10 @@ pub fn infer(log: Option<&Log>, model: Option<&Model>, options: &InferOptions) -
     };
     let observations: Vec<_> = measured.iter().map(|(.., measurement)| measurement.observation.clone()).collect();
     let mut result = conclude(&observations, setup, |result| add_log(result, log, &measured))?;
+    let is_corrected = measured.iter().any(|(.., measurement)| measurement.estimate.logger_noise().is_some());
+    if is_corrected && result.model_identified && !result.optimality.explained {
+        return Err(Cause::UnexplainedUnderNoise.with_gain(&result.main.gain).into());
+    }
     if let Some(Partition { segments, mode_count, .. }) = found {
         (result.mode_count, result.segments) = (Some(mode_count), segments);
     }

@@ -53,6 +53,19 @@ pub enum Cause {
         100.0 * .0
     )]
     NoLinearLaw(f64),
+    /// No one law explains the input, because this many trials have different gains.
+    #[error(
+        "no one feedback law explains the input: the {0} trials do not share one gain. Infer each on its own, or use \
+         --modes auto if the plant differs between them"
+    )]
+    DifferentTrials(usize),
+    /// No cost explains the gain, and the log alone can't tell whether that is the expert's doing or the noise's.
+    #[error(
+        "no cost of this structure explains the gain on the identified plant. Either the expert is not optimal, or \
+         the logger's noise, which both were corrected for, is correlated between sensors in a way that the log \
+         can't show. Supply a model with --model, record with more excitation, or try --structure full"
+    )]
+    UnexplainedUnderNoise,
     /// The input follows the state of this many steps before.
     #[error(
         "the expert reacts with a delay of about {0} steps: the input follows the state of that long before more \
