@@ -95,8 +95,16 @@ pub(crate) enum HippocampusInput {
 #[derive(Debug)]
 pub(crate) enum NeocortexInput {
     Percept(Percept),
-    Transition { step: u64, transition: Transition, assignment: Assignment },
-    Cost { round: u64, proposal: Proposal },
+    Transition {
+        step: u64,
+        transition: Transition,
+        assignment: Assignment,
+    },
+    /// Boxed, as its size would slow every other message.
+    Cost {
+        round: u64,
+        proposal: Box<Proposal>,
+    },
 }
 
 #[derive(Debug)]

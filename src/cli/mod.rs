@@ -12,8 +12,13 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use serde_json::json;
 
 use crate::actors::Registry;
+use crate::files::FORMAT_VERSION;
+use crate::report::print;
+use crate::tasks::TaskError;
+use crate::tasks::infer::Refusal;
 
 /// Learning-based linear-quadratic control: infer an expert's cost, carry it to new plants, control switching plants.
 #[derive(Debug, Parser)]
@@ -67,8 +72,13 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>, registry: R
     let Err(error) = result else { return 0 };
     let _ = writeln!(std::io::stderr(), "error: {error}");
     if arguments.iter().any(|argument| argument == "--json") {
-        let _ =
-            crate::report::print(&format!("{:#}\n", serde_json::json!({ "error": error.to_string(), "warnings": [] })));
+        let mut object = json!({ "format_version": FORMAT_VERSION, "error": error.to_string(), "warnings": [] });
+        if let TaskError::NoAnswer(cause) = &error
+            && let Some(Refusal { gain: Some(gain), .. }) = cause.downcast_ref()
+        {
+            object["gain"] = json!(gain);
+        }
+        let _ = print(&format!("{object:#}\n"));
     }
     error.exit_status()
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use statrs::function::gamma::ln_gamma;
 
-use crate::linalg::{Gram, Lanes, Matrix};
+use crate::linalg::{Dims, Gram, Lanes, Matrix, Size, by_size};
 
 /// The surprise of sets that are too small to disagree. It passes any vigilance, and is preferred to any evidence.
 pub(super) const NO_EVIDENCE: f64 = -99.0;
@@ -18,34 +18,28 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
+    #[inline(always)]
     pub fn new(states: usize, inputs: usize) -> Self {
         Self { n: states, p: states + inputs, d: 2 * states + inputs }
     }
 
-    /// E(G), the residual scatter, of four Gram matrices.
-    #[inline]
-    pub fn scatter(self, grams: [&Gram; 4]) -> Lanes {
-        Lanes::gather(self.d, grams).schur(self.p).0
-    }
-
     /// Wilks's test with Bartlett's correction, as the Chernoff bound on its χ² tail, in nats. `log_ratio` is
     /// ln det E(G₁ + G₂) − ln det(E(G₁) + E(G₂)). Better agreement than expected is negative.
-    #[inline]
+    #[inline(always)]
     pub fn surprise(self, first: f64, second: f64, log_ratio: f64) -> f64 {
         let Some((r, k)) = self.excess(first, second, log_ratio) else { return NO_EVIDENCE };
         let size = k / 2.0 * (r - 1.0 - r.ln());
         if r > 1.0 { size } else { -size.min(50.0) }
     }
 
-    /// Whether the surprise is over a positive vigilance; mostly decided without a logarithm.
-    #[inline]
-    pub fn exceeds(self, first: f64, second: f64, log_ratio: f64, vigilance: f64) -> bool {
-        self.excess(first, second, log_ratio).is_some_and(|(r, k)| r > 1.0 && k * (r - 1.0).powi(2) > 4.0 * vigilance)
-            && self.surprise(first, second, log_ratio) > vigilance
+    /// Whether the surprise can be over a positive vigilance, given an upper bound on `log_ratio`.
+    #[inline(always)]
+    pub fn may_exceed(self, first: f64, second: f64, bound: f64, vigilance: f64) -> bool {
+        self.excess(first, second, bound).is_some_and(|(r, k)| r > 1.0 && k * (r - 1.0).powi(2) > 4.0 * vigilance)
     }
 
     /// The statistic over its expected value, and its degrees of freedom.
-    #[inline]
+    #[inline(always)]
     fn excess(self, first: f64, second: f64, log_ratio: f64) -> Option<(f64, f64)> {
         let (n, p) = (self.n as f64, self.p as f64);
         let q = second.min(p);
@@ -56,14 +50,23 @@ impl Shape {
 
     /// The surprise between two sets.
     pub fn surprise_between(self, first: &Gram, second: &Gram) -> f64 {
-        let (first_lanes, second_lanes) = (Lanes::gather(self.d, [first; 4]), Lanes::gather(self.d, [second; 4]));
-        let together = first_lanes.plus(&second_lanes).schur(self.p).0.determinants();
-        let apart = first_lanes.schur(self.p).0.plus(&second_lanes.schur(self.p).0).determinants();
-        self.surprise(first.count, second.count, together.log_ratio(&apart, 0))
+        let log_ratio = by_size!(self.size(), |size| {
+            let Dims { n, d, .. } = size.dims();
+            let (first, second) = (Lanes::gather(d, [first.packed(); 4]), Lanes::gather(d, [second.packed(); 4]));
+            let together = first.clone().plus(&second).schur(n).0.determinants();
+            together.log_ratio(&first.schur(n).0.plus(&second.schur(n).0).determinants(), 0)
+        });
+        self.surprise(first.count, second.count, log_ratio)
+    }
+
+    /// (states, inputs).
+    #[inline(always)]
+    pub fn size(self) -> (usize, usize) {
+        (self.n, self.p - self.n)
     }
 
     /// The logarithm of a set's marginal likelihood under a flat prior, up to terms that all modes share.
-    #[inline]
+    #[inline(always)]
     pub fn marginal(self, count: f64, log_det_regressors: f64, log_det_scatter: f64) -> f64 {
         static HALVES: LazyLock<Vec<f64>> =
             LazyLock::new(|| (0..4096).map(|k| ln_gamma(f64::from(k.max(1)) / 2.0)).collect());

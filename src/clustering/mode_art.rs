@@ -7,7 +7,7 @@ use super::assignment::softmax;
 use super::windows::{LONGEST, Windows};
 use super::{Assignment, Filing, KnownModel, ModeEvent, ModeId, OpenSegment, Responsibilities, Shape};
 use crate::control::Cost;
-use crate::linalg::{Gram, Lanes, Vector};
+use crate::linalg::{Determinants, Dim, Dims, Gram, LANES, Lanes, Size, Vector, by_size};
 
 const TARGET: &str = "limbic::clusterer";
 /// Samples just before a change point, which may belong to either side.
@@ -39,8 +39,8 @@ struct Category {
 /// Four categories, with what does not change between resets. The very first is empty, and stands for a new mode.
 #[derive(Debug, Clone)]
 struct Bank {
-    grams: Lanes,
-    scatters: Lanes,
+    grams: Lanes<usize>,
+    scatters: Lanes<usize>,
     marginals: [f64; 4],
 }
 
@@ -48,8 +48,9 @@ struct Bank {
 #[derive(Debug, Clone, Copy)]
 struct Match {
     surprise: f64,
-    /// ln det E of the category and the segment together.
-    log_det_scatter: f64,
+    /// det E and det Gzz of the category and the segment together, in every lane.
+    scatter: Determinants,
+    regressors: Determinants,
 }
 
 /// Finds the modes of a switching plant, one sample at a time.
@@ -82,7 +83,6 @@ pub struct ModeArt {
     windows: Windows,
     /// Index 0 is the segment on its own; category j is at j + 1.
     matches: Vec<Match>,
-    likelihoods: Vec<f64>,
     /// The index of the match that resonates.
     active: usize,
     /// The name that the open segment gets if it is a new mode.
@@ -103,7 +103,6 @@ impl ModeArt {
             segment: OpenSegment::new(shape.d),
             windows: Windows::new(shape.d),
             matches: Vec::new(),
-            likelihoods: Vec::new(),
             active: 0,
             provisional: 0,
             steps: 0,
@@ -129,14 +128,17 @@ impl ModeArt {
     pub fn observe(&mut self, sample: &[f64]) -> Assignment {
         self.steps += 1;
         self.segment.push(sample);
-        self.windows.push(sample);
-        self.match_categories();
-        if self.alarm() {
+        let alarm = by_size!(self.shape.size(), |size| {
+            self.windows.push(size.dims().d, sample);
+            self.match_categories(size);
+            self.alarm(size)
+        });
+        if alarm {
             let (recent, surprise) = self.change_point();
             let (mode, vigilance) = (self.label(), self.settings.vigilance);
             info!(target: TARGET, mode, recent, surprise, vigilance, "reset: the most recent samples do not fit the mode");
             self.close(recent, GUARD);
-            self.match_categories();
+            self.match_categories(self.shape.size());
         }
         self.resonate()
     }
@@ -159,11 +161,11 @@ impl ModeArt {
         let (shape, empty) = (self.shape, Gram::empty(self.shape.d));
         let grams: Vec<&Gram> =
             [&empty].into_iter().chain(self.categories.iter().map(|category| &category.gram)).collect();
-        self.banks = (grams.chunks(Lanes::WIDTH))
+        self.banks = (grams.chunks(LANES))
             .map(|chunk| {
-                let four = std::array::from_fn(|lane| *chunk.get(lane).unwrap_or(&chunk[0]));
-                let grams = Lanes::gather(shape.d, four);
-                let (scatters, regressors) = grams.clone().schur(shape.p);
+                let four: [&Gram; 4] = std::array::from_fn(|lane| *chunk.get(lane).unwrap_or(&chunk[0]));
+                let grams = Lanes::gather(shape.d, four.map(Gram::packed));
+                let (scatters, regressors) = grams.clone().schur(shape.n);
                 let scatter = scatters.clone().determinants();
                 let marginals = std::array::from_fn(|lane| match four[lane].count {
                     0.0 => 0.0,
@@ -174,58 +176,77 @@ impl ModeArt {
             .collect();
     }
 
-    /// Choice: each category's surprise at the open segment, and its predictive log-likelihood of it.
-    fn match_categories(&mut self) {
-        let (shape, length) = (self.shape, self.segment.gram().count);
-        let segment = Lanes::gather(shape.d, [self.segment.gram(); 4]);
+    /// Choice: each category's surprise at the open segment.
+    #[inline(always)]
+    fn match_categories(&mut self, size: impl Size) {
+        let Dims { n, d: side, .. } = size.dims();
+        let (segment, length) = (self.segment.gram().packed(), self.segment.gram().count);
         self.matches.clear();
-        self.likelihoods.clear();
-        let own_scatter = (!self.categories.is_empty()).then(|| segment.clone().schur(shape.p).0);
-        for (first, bank) in (0..).step_by(Lanes::WIDTH).zip(&self.banks) {
-            let (scatter, regressors) = bank.grams.plus(&segment).schur(shape.p);
+        // The empty category leads the first bank, so the segment's own scatter comes with that bank's.
+        let mut own = Vector::default();
+        for (first, bank) in (0..).step_by(LANES).zip(&self.banks) {
+            let (scatter, regressors) = Lanes::gather(side, [segment; 4]).plus(&bank.grams).schur(n);
+            if first == 0 {
+                own = scatter.lane(0);
+            }
+            let apart = Lanes::gather(n, [&own; 4]).plus(&bank.scatters).determinants();
             let together = scatter.determinants();
-            let apart = own_scatter.as_ref().map(|own| bank.scatters.plus(own).determinants());
-            for lane in 0..Lanes::WIDTH.min(self.categories.len() + 1 - first) {
-                let (count, log_det_scatter) = (self.count(first + lane), together.log(lane));
-                let mut surprise = self.settings.vigilance;
-                if let Some(apart) = apart.as_ref().filter(|_| first + lane > 0) {
-                    surprise = shape.surprise(count, length, log_det_scatter - apart.log(lane));
-                    // Past this a category's responsibility rounds to nothing.
-                    self.likelihoods.push(match surprise < self.settings.vigilance + 40.0 {
-                        true => {
-                            shape.marginal(count + length, regressors.log(lane), log_det_scatter) - bank.marginals[lane]
-                        }
-                        false => f64::NEG_INFINITY,
-                    });
-                }
-                self.matches.push(Match { surprise, log_det_scatter });
+            for lane in 0..LANES.min(self.categories.len() + 1 - first) {
+                let surprise = match first + lane {
+                    0 => self.settings.vigilance,
+                    index => self.shape.surprise(self.count(index), length, together.log_ratio(&apart, lane)),
+                };
+                self.matches.push(Match {
+                    surprise,
+                    scatter: together.broadcast(lane),
+                    regressors: regressors.broadcast(lane),
+                });
             }
         }
     }
 
-    /// ln of Wilks's ratio between each of four windows and all that the active mode held before it.
-    fn split(&self, windows: [&Gram; 4]) -> [(f64, f64, f64); 4] {
-        let shape = self.shape;
-        let prefixes = windows.map(|window| self.windows.before(window.count as usize));
-        let mut before = Lanes::gather(shape.d, prefixes);
+    /// det(E(G₁) + E(G₂)) for four windows G₂, each against all that the active mode held before it.
+    #[inline(always)]
+    fn apart(&self, size: impl Size, [a, b, c, d]: [(&[f64], usize); 4]) -> Determinants {
+        let Dims { n, d: side, .. } = size.dims();
+        let prefix = |length| self.windows.before(side.get(), length);
+        let mut before = Lanes::gather(side, [prefix(a.1), prefix(b.1), prefix(c.1), prefix(d.1)]);
         if let Some(category) = self.active.checked_sub(1) {
-            before = before.plus(&Lanes::gather(shape.d, [&self.categories[category].gram; 4]));
+            before = before.plus(&Lanes::gather(side, [self.categories[category].gram.packed(); 4]));
         }
-        let apart = before.schur(shape.p).0.plus(&shape.scatter(windows)).determinants();
-        let (known, together) = (self.count(self.active), self.matches[self.active].log_det_scatter);
-        std::array::from_fn(|lane| (known + prefixes[lane].count, windows[lane].count, together - apart.log(lane)))
+        before.schur(n).0.plus(&Lanes::gather(side, [a.0, b.0, c.0, d.0]).schur(n).0).determinants()
+    }
+
+    /// The samples of the active mode before a window.
+    #[inline(always)]
+    fn count_before(&self, length: usize) -> f64 {
+        self.count(self.active) + (self.segment.len() - length) as f64
+    }
+
+    fn window_surprise(&self, length: usize, apart: &Determinants, lane: usize) -> f64 {
+        self.shape.surprise(
+            self.count_before(length),
+            length as f64,
+            self.matches[self.active].scatter.log_ratio(apart, lane),
+        )
     }
 
     /// Vigilance: whether some recent window surprises the active mode. The last sample is tested at every step, and
     /// the longer windows, whose evidence grows slowly, take turns.
-    fn alarm(&self) -> bool {
-        let (odd, third) = ((self.steps % 2) as usize, (self.steps % 3) as usize);
-        let windows = [0, 1 + odd, 3 + odd, 5 + third]
-            .map(|level| (0..=level).rev().find_map(|level| self.windows.window(level)).expect("a sample was pushed"));
-        let vigilance = self.settings.vigilance;
-        self.split(windows)
-            .into_iter()
-            .any(|(before, window, ratio)| self.shape.exceeds(before, window, ratio, vigilance))
+    #[inline(always)]
+    fn alarm(&self, size: impl Size) -> bool {
+        let (odd, third, vigilance) = ((self.steps % 2) as usize, (self.steps % 3) as usize, self.settings.vigilance);
+        let window = |level| self.windows.window(size.dims().d.get(), level);
+        let windows = [window(0), window(1 + odd), window(3 + odd), window(5 + third)];
+        let (together, apart) = (&self.matches[self.active].scatter, self.apart(size, windows));
+        windows.iter().enumerate().any(|(lane, &(_, length))| {
+            self.shape.may_exceed(
+                self.count_before(length),
+                length as f64,
+                together.log_ratio_bound(&apart, lane),
+                vigilance,
+            ) && self.window_surprise(length, &apart, lane) > vigilance
+        })
     }
 
     /// The number of last samples that is most surprising, and that surprise.
@@ -233,24 +254,46 @@ impl ModeArt {
         let (mut window, mut best) = (Gram::empty(self.shape.d), (1, f64::MIN));
         let mut newest_first = self.segment.recent().rev().take(LONGEST).peekable();
         while newest_first.peek().is_some() {
-            let windows: [Gram; 4] = std::array::from_fn(|_| {
+            let grams: [Gram; 4] = std::array::from_fn(|_| {
                 newest_first.next().inspect(|sample| window.push(sample, 1.0));
                 window.clone()
             });
-            for (before, length, ratio) in self.split(windows.each_ref()) {
-                let surprise = self.shape.surprise(before, length, ratio);
+            let windows = grams.each_ref().map(|gram| (gram.packed(), gram.count as usize));
+            let apart = self.apart(self.shape.size(), windows);
+            for (lane, (_, length)) in windows.into_iter().enumerate() {
+                let surprise = self.window_surprise(length, &apart, lane);
                 if surprise > best.1 {
-                    best = (length as usize, surprise);
+                    best = (length, surprise);
                 }
             }
         }
         best
     }
 
+    /// The categories' shares of the responsibility: the softmax of their predictive log-likelihoods of the segment.
+    fn shares(&self) -> Vector {
+        // Past this a category's responsibility is negligible, and mostly only one is left, which needs no likelihood.
+        let is_candidate = |index: usize| self.matches[index].surprise < self.settings.vigilance + 20.0;
+        if (1..self.matches.len()).filter(|&index| is_candidate(index)).count() < 2 {
+            return Vector::from_fn(self.categories.len(), |category| is_candidate(category + 1).into());
+        }
+        let likelihood = |index: usize| {
+            let (Match { scatter, regressors, .. }, count) =
+                (&self.matches[index], self.count(index) + self.segment.gram().count);
+            self.shape.marginal(count, regressors.log(0), scatter.log(0))
+                - self.banks[index / LANES].marginals[index % LANES]
+        };
+        let mut shares = Vector::from_fn(self.categories.len(), |j| {
+            if is_candidate(j + 1) { likelihood(j + 1) } else { f64::NEG_INFINITY }
+        });
+        softmax(&mut shares);
+        shares
+    }
+
     fn close(&mut self, recent: usize, guard: usize) {
         let closed = self.segment.cut(recent, guard);
         self.windows.clear();
-        self.segment.recent().for_each(|sample| self.windows.push(sample));
+        self.segment.recent().for_each(|sample| self.windows.push(self.shape.d, sample));
         if closed.count < (4 * self.shape.d) as f64 {
             debug!(target: TARGET, samples = closed.count, "segment discarded: too short to be a mode");
             self.events.push(ModeEvent::Reset { recent, guard, mode: None });
@@ -324,8 +367,7 @@ impl ModeArt {
             debug!(target: TARGET, mode = self.label(), is_new = chosen == 0, surprise = best, "resonance moved");
         }
         let novelty = 1.0 / (1.0 + (self.settings.vigilance - best).exp());
-        let mut shares = Vector::from(&self.likelihoods[..]);
-        softmax(&mut shares);
+        let shares = self.shares();
         Assignment {
             label: self.label(),
             responsibilities: Responsibilities::from_fn(shares.len() + 1, |j| match self.categories.get(j) {

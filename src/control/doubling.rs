@@ -1,7 +1,7 @@
 //! Structure-preserving doubling: the unverified core of the Riccati solver.
 
 use super::{Domain, Plant};
-use crate::linalg::Matrix;
+use crate::linalg::{Dense, Dim, Matrix, by_order};
 
 /// The limit of the Riccati recursion from P = 0 for the weights S, R and N, or `None` if it has none.
 pub(super) fn limit(plant: &Plant, s: &Matrix, r: &Matrix, cross: Option<&Matrix>) -> Option<Matrix> {
@@ -13,31 +13,29 @@ pub(super) fn limit(plant: &Plant, s: &Matrix, r: &Matrix, cross: Option<&Matrix
             (plant.closed_loop(&feedforward), s - cross * feedforward)
         }
     };
-    match plant.domain {
-        Domain::Discrete => double(a, g, s),
-        Domain::Continuous => {
-            let (f, g, p) = cayley(&a, &g, &s)?;
-            double(f, g, p)
-        }
-    }
+    let (f, g, p) = if plant.domain == Domain::Discrete { (a, g, s) } else { cayley(&a, &g, &s)? };
+    by_order!(f.rows(), |n| double(f.sized(n, n), g.sized(n, n), p.sized(n, n)))
 }
 
 /// Each pass doubles the horizon: with W = I + G·P, P ← P + F'P·W⁻¹F, G ← G + F·W⁻¹G·F', F ← F·W⁻¹F.
-fn double(mut f: Matrix, mut g: Matrix, mut p: Matrix) -> Option<Matrix> {
+#[inline(always)]
+fn double<N: Dim>(mut f: Dense<N, N>, mut g: Dense<N, N>, mut p: Dense<N, N>) -> Option<Matrix> {
     let n = f.rows();
     for _ in 0..60 {
-        let solved = (&g * &p).plus_identity(1.0).solve(&f.beside(&g)).ok()?;
-        let damped = solved.block(0..n, 0..n);
+        let [damped, spread] = (&g * &p).plus_identity(1.0).solve_pair(&f, &g).ok()?;
         let increment = damped.t_mul(&p).symmetric_mul_t(&f.t());
         p += &increment;
         let next = &f * damped;
         // Convergence is quadratic, so what remains is the square of these bounds. Comparing each state with itself
         // keeps the test free of units; the bound on F guards against a slow mode that has barely begun to grow.
         let settled = (0..n).all(|i| increment[(i, i)].abs() <= 1e-8 * p[(i, i)].abs());
-        if next.norm() <= if settled { 1e-6 } else { 1e-14 } {
-            return p.is_finite().then(|| p.symmetrised());
+        let size = next.norm();
+        if !size.is_finite() {
+            return None;
+        } else if size <= if settled { 1e-6 } else { 1e-14 } {
+            return p.is_finite().then_some(p.symmetrised().to_matrix());
         }
-        g += &(&f * solved.block(0..n, n..2 * n)).symmetric_mul_t(&f);
+        g += &(&f * spread).symmetric_mul_t(&f);
         f = next;
     }
     None

@@ -1,7 +1,7 @@
 //! Lyapunov equations by doubling.
 
 use super::Domain;
-use crate::linalg::{LinalgError, Matrix};
+use crate::linalg::{LinalgError, Matrix, by_order};
 
 /// Solves P = F'P·F + Q, or F'P + P·F + Q = 0 in continuous time, for one stable F and any number of Q.
 ///
@@ -46,7 +46,13 @@ impl Lyapunov {
     /// P for a symmetric Q.
     pub fn solve(&self, q: &Matrix) -> Matrix {
         let start = self.transform.as_ref().map_or_else(|| q.clone(), |m| q.congruence(m));
-        self.powers.iter().fold(start, |p, f| p.congruence(f) + p).symmetrised()
+        by_order!(start.rows(), |n| {
+            let mut p = start.sized(n, n);
+            for f in &self.powers {
+                p = p.congruence(&f.sized(n, n)) + p;
+            }
+            p.symmetrised().to_matrix()
+        })
     }
 
     /// The solver for F'.

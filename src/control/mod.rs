@@ -15,7 +15,6 @@ pub use lyapunov::Lyapunov;
 pub use plant::{Domain, Plant};
 pub use q_function::QFunction;
 pub use riccati::{Lqr, RiccatiError, lqr};
-pub(crate) use riccati::{greedy_gain, inverse_riccati};
 
 /// The most states that any plant may have.
 pub const MAX_STATES: usize = 500;

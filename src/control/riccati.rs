@@ -1,7 +1,7 @@
 //! The algebraic Riccati equation: solve, polish, verify, or say why there is no answer.
 
 use super::{Cost, Domain, Lyapunov, MAX_STATES, Plant, doubling};
-use crate::linalg::{LinalgError, Matrix, Vector};
+use crate::linalg::{Matrix, Vector};
 
 /// A residual at rounding level, which polishing would not improve.
 const POLISHED: f64 = 2e-14;
@@ -127,18 +127,6 @@ fn validate(plant: &Plant, cost: &Cost) -> Result<(), RiccatiError> {
         }
     }
     if cost.discount > 0.0 && cost.discount <= 1.0 { Ok(()) } else { Err(RiccatiError::InvalidNumber) }
-}
-
-/// The gain that is best for one step when x'P·x follows, (R + B'P·B)⁻¹B'P·A, and that R + B'P·B.
-pub(crate) fn greedy_gain(plant: &Plant, r: &Matrix, p: &Matrix) -> Result<(Matrix, Matrix), LinalgError> {
-    let bp = plant.b.t_mul(p);
-    let l = &bp * &plant.b + r;
-    Ok((l.solve(&(bp * &plant.a))?, l))
-}
-
-/// The S for which P solves the discrete Riccati equation, P − A'P·(A − B·K), given P's greedy gain K.
-pub(crate) fn inverse_riccati(plant: &Plant, p: &Matrix, k: &Matrix) -> Matrix {
-    (p - plant.a.t_mul(&(p * plant.closed_loop(k)))).symmetrised()
 }
 
 /// An undiscounted Riccati equation.

@@ -4,8 +4,12 @@ use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 
 use super::regression::{first_dependent, whitener};
 use super::{EstimationError, Samples};
-use crate::control::{Cost, QFunction};
-use crate::linalg::{Gram, Matrix, Vector, smat, svec, svec_outer, triangle};
+use crate::control::Cost;
+use crate::linalg::{
+    Dense, Dim, Dims, Gram, Matrix, Size, Vector, axpy, by_size, dot, smat, svec, svec_outer, triangle,
+};
+
+type Square<N> = Dense<N, N>;
 
 /// Policy iteration converges quadratically, so a last step this small leaves an error at rounding level.
 const SETTLED: f64 = 1e-6;
@@ -72,30 +76,41 @@ impl Reduction {
 
     /// H = [S N; N' R] + γ·smat(T·svec P): the Q-function when x'P·x follows.
     pub fn backup(&self, cost: &Cost, kernel: &Matrix) -> Matrix {
-        self.backup_packed(cost, &svec(kernel))
+        self.backup_packed((self.states, self.inputs), cost.joint_weight(), cost.discount, &svec(kernel))
     }
 
-    fn backup_packed(&self, cost: &Cost, kernel: &[f64]) -> Matrix {
-        let mut joint = cost.joint_weight();
-        joint.add_scaled(cost.discount, &smat(&self.t.apply(kernel), self.states + self.inputs));
+    #[inline(always)]
+    fn backup_packed<Z: Size>(&self, size: Z, mut joint: Square<Z::P>, discount: f64, kernel: &[f64]) -> Square<Z::P> {
+        let Dims { p, t, .. } = size.dims();
+        let packed = Vector::from_fn(
+            triangle(p.get()),
+            #[inline(always)]
+            |i| dot(&kernel[..t.get()], &self.t.flat()[i * t.get()..]),
+        );
+        joint.add_scaled(discount, &smat(&packed, p));
         joint
     }
 
-    /// The matrix of svec P ↦ svec(F'P·F), where F is the closed loop under `gain`.
-    fn closed_loop(&self, gain: &Matrix) -> Matrix {
+    /// The matrix of svec P ↦ factor·svec(F'P·F), where F is the closed loop under `gain`.
+    #[inline(always)]
+    fn closed_loop<Z: Size>(&self, size: Z, gain: &Dense<Z::M, Z::N>, factor: f64) -> Square<Z::T> {
         // Entry (i, j) of [I; −K]'·M·[I; −K] takes one entry of Mxx, 2m of Mux and all of Muu.
-        let (n, m) = (self.states, self.inputs);
-        let mut map = self.t.block(0..triangle(n), 0..triangle(n));
+        let ((m, n), side) = (gain.shape(), size.dims().t);
+        let t = &self.t.flat()[..triangle(n + m) * side.get()];
+        let mut map = Dense::zeros(side, side);
         for i in 0..n {
-            for j in 0..=i {
-                let (row, scale) = (map.row_mut(triangle(i) + j), if i == j { FRAC_1_SQRT_2 } else { 1.0 });
-                let mut add = |factor: f64, entry| crate::linalg::axpy(row, scale * factor, self.t.row(entry));
+            for j in 0..i + 1 {
+                let (row, scale) = (map.row_mut(triangle(i) + j), if i == j { FRAC_1_SQRT_2 * factor } else { factor });
+                let of = |entry: usize| &t[entry * side.get()..][..side.get()];
+                axpy(row, factor, of(triangle(i) + j));
                 for a in 0..m {
                     let (k, first) = (gain.row(a), triangle(n + a));
-                    add(-k[i], first + j);
-                    add(-k[j], first + i);
-                    (0..a).for_each(|b| add(k[i] * gain[(b, j)] + k[j] * gain[(b, i)], first + n + b));
-                    add(SQRT_2 * k[i] * k[j], first + n + a);
+                    axpy(row, -scale * k[i], of(first + j));
+                    axpy(row, -scale * k[j], of(first + i));
+                    for b in 0..a {
+                        axpy(row, scale * (k[i] * gain[(b, j)] + k[j] * gain[(b, i)]), of(first + n + b));
+                    }
+                    axpy(row, scale * SQRT_2 * k[i] * k[j], of(first + n + a));
                 }
             }
         }
@@ -104,41 +119,49 @@ impl Reduction {
 
     /// Whether the cost of following `gain` is finite under this discount. Policy iteration must start from such a gain.
     pub fn is_stabilised_by(&self, gain: &Matrix, discount: f64) -> bool {
-        (self.closed_loop(gain) * discount).is_stable()
+        self.closed_loop((self.states, self.inputs), gain, discount).is_stable()
     }
 
-    /// The H of following `gain` from the next step on. It means nothing unless that gain stabilises.
-    pub fn evaluate(&self, cost: &Cost, gain: &Matrix) -> Result<Matrix, EstimationError> {
-        let stage = Matrix::from_flat(triangle(self.states), 1, svec(&cost.under(gain)));
-        let kernel = (self.closed_loop(gain) * -cost.discount).plus_identity(1.0).solve(&stage)?;
-        Ok(self.backup_packed(cost, kernel.flat()))
-    }
-
-    fn minimise(&self, joint: Matrix) -> Result<QSolution, EstimationError> {
-        let QFunction { curvature, coupling } = QFunction::from_joint(&joint, self.states);
-        let gain = curvature.cholesky().map_err(|_| EstimationError::NoPolicy)?.solve(&coupling);
-        let kernel = (joint.block(0..self.states, 0..self.states) - coupling.t_mul(&gain)).symmetrised();
-        Ok(QSolution { joint, gain, kernel })
+    /// The H of following `gain` from the next step on, for the joint weight `stage`.
+    #[inline(always)]
+    fn evaluate<Z: Size>(
+        &self,
+        size: Z,
+        stage: &Square<Z::P>,
+        discount: f64,
+        gain: &Dense<Z::M, Z::N>,
+    ) -> Result<Square<Z::P>, EstimationError> {
+        let Dims { n, p, t, .. } = size.dims();
+        let lift = Dense::from_fn(p, n, |i, j| if i < n.get() { (i == j).into() } else { -gain[(i - n.get(), j)] });
+        let packed = svec(&stage.congruence(&lift));
+        let system = self.closed_loop(size, gain, -discount).plus_identity(1.0);
+        let kernel = system.solve(&Dense::from_fn(t, Z::ONE, |i, _| packed[i]))?;
+        Ok(self.backup_packed(size, stage.clone(), discount, kernel.flat()))
     }
 
     /// Evaluates and improves from a stabilising gain until it settles. Only Huu must be positive definite.
     pub fn policy_iteration(&self, cost: &Cost, start: &Matrix) -> Result<QSolution, EstimationError> {
-        let mut gain = start.clone();
-        for _ in 0..60 {
-            let improved = self.minimise(self.evaluate(cost, &gain)?)?;
-            if gain.relative_error(&improved.gain) <= SETTLED {
-                return Ok(improved);
+        let stage = cost.joint_weight();
+        by_size!((self.states, self.inputs), |size| {
+            let Dims { n, m, p, .. } = size.dims();
+            let (stage, mut gain) = (stage.sized(p, p), start.sized(m, n));
+            for _ in 0..60 {
+                let improved = minimise(size, self.evaluate(size, &stage, cost.discount, &gain)?)?;
+                let next = improved.gain.sized(m, n);
+                if gain.relative_error(&next) <= SETTLED {
+                    return Ok(improved);
+                }
+                gain = next;
             }
-            gain = improved.gain;
-        }
-        Err(EstimationError::NoPolicy)
+            Err(EstimationError::NoPolicy)
+        })
     }
 
     /// Needs no start: it lengthens the horizon until the gain stabilises, and finishes by policy iteration.
     pub fn value_iteration(&self, cost: &Cost) -> Result<QSolution, EstimationError> {
         let mut kernel = cost.state_weight.clone();
         for horizon in 1..=1_usize << 14 {
-            let step = self.minimise(self.backup(cost, &kernel))?;
+            let step = minimise((self.states, self.inputs), self.backup(cost, &kernel))?;
             if horizon.is_power_of_two()
                 && self.is_stabilised_by(&step.gain, cost.discount)
                 && let Ok(solution) = self.policy_iteration(cost, &step.gain)
@@ -150,4 +173,14 @@ impl Reduction {
         }
         Err(EstimationError::NoPolicy)
     }
+}
+
+#[inline(always)]
+fn minimise<Z: Size>(size: Z, joint: Square<Z::P>) -> Result<QSolution, EstimationError> {
+    let Dims { n, m, .. } = size.dims();
+    let (curvature, coupling) = (joint.part(n.get(), m, n.get(), m), joint.part(n.get(), m, 0, n));
+    let has_minimum = if m.get() == 1 { curvature[(0, 0)] > 0.0 } else { curvature.to_matrix().is_positive_definite() };
+    let gain = curvature.solve(&coupling).ok().filter(|_| has_minimum).ok_or(EstimationError::NoPolicy)?;
+    let kernel = (joint.part(0, n, 0, n) - coupling.t_mul(&gain)).symmetrised();
+    Ok(QSolution { joint: joint.to_matrix(), gain: gain.to_matrix(), kernel: kernel.to_matrix() })
 }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::control::{Cost, Plant, greedy_gain, inverse_riccati};
-use crate::linalg::{LinalgError, Matrix};
+use crate::control::{Cost, Plant};
+use crate::linalg::{Dense, Dim, Dims, LinalgError, Matrix, Size, by_size};
 
 /// The direction of the step P ← P + α(G + G'), with D = K̂e − K, F = A − B·K and L = R + B'P·B.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ pub struct GradientUpdate {
     pub state_weight: Matrix,
     /// The stepped kernel, which solves the Riccati equation for that S.
     pub kernel: Matrix,
-    /// Its gain: the best start for policy iteration on the next cost.
+    /// The gain that the learner should then reach: the best start for policy iteration on the next cost.
     pub gain: Matrix,
 }
 
@@ -52,19 +52,47 @@ impl GradientStep {
         expert_gain: &Matrix,
     ) -> Result<GradientUpdate, LinalgError> {
         let plant = plant.discounted(cost.discount);
-        let (k, l) = greedy_gain(&plant, &cost.input_weight, kernel)?;
-        let (pull, f) = (l.solve(&(expert_gain - gain))?, plant.closed_loop(&k));
-        let (g, sign) = match self.rule {
-            GradientRule::Published => (pull.t_mul(&plant.b.t_mul(&f)), -1.0),
-            GradientRule::Printed => (pull.t_mul(&plant.b.t_mul(&f)), 1.0),
-            GradientRule::Descent => (&plant.b * pull.mul_t(&f), 1.0),
-        };
-        let stepped = g.symmetrised() * (2.0 * sign * self.rate) + kernel;
-        let (next_gain, _) = greedy_gain(&plant, &cost.input_weight, &stepped)?;
-        let mut state_weight = inverse_riccati(&plant, &stepped, &next_gain);
-        if self.incremental {
-            state_weight = state_weight - inverse_riccati(&plant, kernel, &k) + &cost.state_weight;
-        }
-        Ok(GradientUpdate { state_weight, kernel: stepped, gain: next_gain })
+        by_size!(plant.b.shape(), |size| {
+            let Dims { n, m, .. } = size.dims();
+            let (a, b, r) = (plant.a.sized(n, n), plant.b.sized(n, m), cost.input_weight.sized(m, m));
+            let p = kernel.sized(n, n);
+            let now = Greedy::of(&a, &b, &r, &p)?;
+            let pull = now.l.solve(&(expert_gain.sized(m, n) - gain.sized(m, n)))?;
+            let (g, sign) = match self.rule {
+                GradientRule::Published => (pull.t_mul(&b.t_mul(&now.f)), -1.0),
+                GradientRule::Printed => (pull.t_mul(&b.t_mul(&now.f)), 1.0),
+                GradientRule::Descent => (&b * pull.mul_t(&now.f), 1.0),
+            };
+            let stepped = g.symmetrised() * (2.0 * sign * self.rate) + p;
+            let next = Greedy::of(&a, &b, &r, &stepped)?;
+            let s = if self.incremental { next.s - now.s + cost.state_weight.sized(n, n) } else { next.s };
+            // What the learner's gain differs from the model's now, it will differ after a small step too.
+            let expected = next.k - now.k + gain.sized(m, n);
+            Ok(GradientUpdate {
+                state_weight: s.symmetrised().to_matrix(),
+                kernel: stepped.to_matrix(),
+                gain: expected.to_matrix(),
+            })
+        })
+    }
+}
+
+/// What follows from a kernel P: L = R + B'P·B, K = L⁻¹B'P·A, F = A − B·K, and the S for which P solves the Riccati
+/// equation, P − A'P·F.
+struct Greedy<N: Dim, M: Dim> {
+    l: Dense<M, M>,
+    k: Dense<M, N>,
+    f: Dense<N, N>,
+    s: Dense<N, N>,
+}
+
+impl<N: Dim, M: Dim> Greedy<N, M> {
+    #[inline(always)]
+    fn of(a: &Dense<N, N>, b: &Dense<N, M>, r: &Dense<M, M>, p: &Dense<N, N>) -> Result<Self, LinalgError> {
+        let bp = b.t_mul(p);
+        let l = &bp * b + r;
+        let k = l.solve(&(bp * a))?;
+        let f = a - b * &k;
+        Ok(Self { s: p - a.t_mul(&(p * &f)), l, k, f })
     }
 }

@@ -1,25 +1,94 @@
 //! Linear systems: LU and Cholesky.
 
 use super::kernels::{self, SMALL_SYSTEM};
-use super::{LinalgError, Matrix, blas, dot};
+use super::{Const, Dense, Dim, LinalgError, Matrix, axpy, blas, dot};
 
-impl Matrix {
-    /// self⁻¹·b, by LU with partial pivoting. A nearly singular matrix is not detected: check the result's residual
+impl<N: Dim> Dense<N, N> {
+    /// self⁻¹·b, by LU with row pivoting. A nearly singular matrix is not detected: check the result's residual
     /// where that can happen.
-    #[inline]
-    pub fn solve(&self, b: &Self) -> Result<Self, LinalgError> {
+    #[inline(always)]
+    pub fn solve<W: Dim>(&self, b: &Dense<N, W>) -> Result<Dense<N, W>, LinalgError> {
         assert!(self.rows() == self.cols() && self.rows() == b.rows());
-        let x = if self.rows() <= SMALL_SYSTEM {
-            let (mut lu, mut x) = (self.clone(), b.clone());
-            kernels::solve(lu.flat_mut(), self.rows(), x.flat_mut(), b.cols())
-                .then_some(x)
-                .ok_or(LinalgError::Singular)?
-        } else {
-            blas::solve(self, b)?.0
+        let x = match (self.as_matrix(), b.as_matrix()) {
+            (Some(a), Some(rhs)) => Dense::adopt(b.rows, b.cols, solve(a, rhs)?),
+            _ => self.clone().eliminate([b.clone()]).into_iter().next().expect("one in, one out"),
         };
         if x.is_finite() { Ok(x) } else { Err(LinalgError::NonFinite) }
     }
 
+    /// self⁻¹·b and self⁻¹·c from one factorisation. The results may be non-finite.
+    #[inline(always)]
+    pub(crate) fn solve_pair(self, b: &Self, c: &Self) -> Result<[Self; 2], LinalgError> {
+        let n = self.rows;
+        match (self.as_matrix(), b.as_matrix(), c.as_matrix()) {
+            (Some(a), Some(b), Some(c)) => {
+                solve(a, &b.beside(c)).map(|x| [x.part(0, n, 0, n), x.part(0, n, n.get(), n)])
+            }
+            _ => Ok(self.eliminate([b.clone(), c.clone()])),
+        }
+    }
+
+    /// Gaussian elimination for constant sizes. It works on whole rows, so that every inner loop has a constant length.
+    #[inline(always)]
+    fn eliminate<W: Dim, const SIDES: usize>(mut self, mut sides: [Dense<N, W>; SIDES]) -> [Dense<N, W>; SIDES] {
+        let size = self.rows();
+        for k in 0..size {
+            // A pivot within a factor of 4 of the best is as stable in practice, and mostly spares the exchange.
+            let (mut pivot, mut limit) = (k, 4.0 * self[(k, k)].abs());
+            for i in k + 1..size {
+                if self[(i, k)].abs() > limit {
+                    (pivot, limit) = (i, self[(i, k)].abs());
+                }
+            }
+            if pivot != k {
+                self.swap_rows(k, pivot);
+                sides.iter_mut().for_each(|side| side.swap_rows(k, pivot));
+            }
+            let reciprocal = self[(k, k)].recip();
+            let row = self.part(k, Const::<1>, 0, self.cols) * reciprocal;
+            self.row_mut(k).copy_from_slice(row.flat());
+            for side in &mut sides {
+                let solved = side.part(k, Const::<1>, 0, side.cols) * reciprocal;
+                side.row_mut(k).copy_from_slice(solved.flat());
+                for i in k + 1..size {
+                    axpy(side.row_mut(i), -self[(i, k)], solved.flat());
+                }
+            }
+            for i in k + 1..size {
+                let factor = -self[(i, k)];
+                axpy(self.row_mut(i), factor, row.flat());
+            }
+        }
+        for side in &mut sides {
+            for i in (0..size - 1).rev() {
+                let mut row = side.part(i, Const::<1>, 0, side.cols);
+                for k in (i + 1..size).rev() {
+                    axpy(row.flat_mut(), -self[(i, k)], side.row(k));
+                }
+                side.row_mut(i).copy_from_slice(row.flat());
+            }
+        }
+        sides
+    }
+}
+
+impl<R: Dim, C: Dim> Dense<R, C> {
+    #[inline(always)]
+    fn swap_rows(&mut self, upper: usize, lower: usize) {
+        let cols = self.cols();
+        kernels::swap_rows(self.flat_mut(), cols, upper, lower);
+    }
+}
+
+fn solve(a: &Matrix, b: &Matrix) -> Result<Matrix, LinalgError> {
+    if a.rows() > SMALL_SYSTEM {
+        return Ok(blas::solve(a, b)?.0);
+    }
+    let (mut lu, mut x) = (a.clone(), b.clone());
+    kernels::solve(lu.flat_mut(), a.rows(), x.flat_mut(), b.cols()).then_some(x).ok_or(LinalgError::Singular)
+}
+
+impl Matrix {
     /// self⁻¹.
     pub fn inverse(&self) -> Result<Self, LinalgError> {
         self.solve(&Self::identity(self.rows()))
@@ -109,7 +178,7 @@ impl Cholesky {
         for i in 0..size {
             let (solved, rest) = inverse.flat_mut().split_at_mut(i * size);
             let factors = self.lower.row(i);
-            (0..i).for_each(|k| super::axpy(rest, -factors[k], &solved[k * size..=k * size + k]));
+            (0..i).for_each(|k| axpy(rest, -factors[k], &solved[k * size..=k * size + k]));
             rest[..=i].iter_mut().for_each(|value| *value /= factors[i]);
         }
         inverse
@@ -139,7 +208,7 @@ impl Cholesky {
             let row = self.lower.row(i);
             x[i] /= row[i];
             let factor = -x[i];
-            super::axpy(&mut x[..i], factor, row);
+            axpy(&mut x[..i], factor, row);
         }
     }
 }

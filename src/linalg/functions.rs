@@ -1,6 +1,6 @@
 //! Functions of a square matrix that need only products and LU.
 
-use super::{LinalgError, Matrix};
+use super::{LinalgError, Matrix, by_order};
 
 /// 2⁴⁴ powers resolve a spectral radius to about 1e-12, and are too few for rounding to fake a decay.
 const SQUARINGS: i32 = 44;
@@ -8,19 +8,21 @@ const SQUARINGS: i32 = 44;
 impl Matrix {
     /// The largest modulus of an eigenvalue, as the limit of ‖Aᵏ‖^(1/k); +∞ for a non-finite matrix.
     pub fn spectral_radius(&self) -> f64 {
-        let (mut power, mut log_radius) = (self.clone(), 0.0);
-        for squarings in 0..=SQUARINGS {
-            let norm = power.norm();
-            if norm == 0.0 {
-                return 0.0;
-            } else if !norm.is_finite() {
-                return f64::INFINITY;
+        by_order!(self.rows(), |n| {
+            let (mut power, mut log_radius, mut weight) = (self.sized(n, n), 0.0, 1.0);
+            for _ in 0..=SQUARINGS {
+                let norm = power.norm();
+                if norm == 0.0 {
+                    return 0.0;
+                } else if !norm.is_finite() {
+                    return f64::INFINITY;
+                }
+                (log_radius, weight) = (log_radius + norm.ln() * weight, weight / 2.0);
+                power = power * norm.recip();
+                power = &power * &power;
             }
-            log_radius += norm.ln() * 0.5_f64.powi(squarings);
-            power = power * norm.recip();
-            power = &power * &power;
-        }
-        log_radius.exp()
+            f64::exp(log_radius)
+        })
     }
 
     /// Whether every eigenvalue lies inside the unit circle, proved by a power of norm under 1.
@@ -30,15 +32,17 @@ impl Matrix {
 
     /// How often the matrix must be squared for its norm to fall clearly under 1; `None` if it is not stable.
     pub(crate) fn squarings_to_contract(&self) -> Option<i32> {
-        let mut power = self.clone();
-        for squarings in 0..SQUARINGS {
-            match power.norm() {
-                ..0.9 => return Some(squarings),
-                ..1e100 => power = &power * &power,
-                _ => break,
+        by_order!(self.rows(), |n| {
+            let mut power = self.sized(n, n);
+            for squarings in 0..SQUARINGS {
+                match power.norm() {
+                    ..0.9 => return Some(squarings),
+                    ..1e100 => power = &power * &power,
+                    _ => break,
+                }
             }
-        }
-        None
+            None
+        })
     }
 
     /// The matrix exponential, by scaling and squaring of the [8/8] Padé approximant.

@@ -15,25 +15,34 @@
 #![allow(unsafe_code)]
 
 mod blas;
+mod dense;
+mod dimension;
 mod factor;
 mod functions;
 mod gram;
 mod kernels;
+mod lanes;
 mod least_squares;
 mod matrix;
 mod ops;
+mod pool;
 mod qr;
 mod spectral;
 mod vector;
 
 pub use blas::set_blas_threads;
+pub use dense::Dense;
+pub use dimension::Dim;
+pub(crate) use dimension::{Const, ConstSize, Dims, Size, by_order, by_size, vectorised};
 pub use factor::Cholesky;
-pub(crate) use gram::{Gram, Lanes, smat, svec, svec_outer, triangle};
+pub(crate) use gram::{Gram, add_outer, smat, svec, svec_outer, triangle};
 pub(crate) use kernels::{axpy, dot};
+pub(crate) use lanes::{Determinants, LANES, Lanes};
 pub use least_squares::{LeastSquares, LeastSquaresMethod, least_squares};
 pub use matrix::Matrix;
 pub(crate) use qr::{graded_rows, triangular_factor};
 pub use vector::Vector;
+pub(crate) use vector::copy;
 
 /// Why a linear-algebra routine has no answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]

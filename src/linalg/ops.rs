@@ -3,72 +3,136 @@
 use std::ops::{Add, AddAssign, Mul, Neg, Sub, SubAssign};
 
 use super::kernels::{self, Strided};
-use super::{Matrix, Vector, axpy, blas, dot};
+use super::{Dense, Dim, Matrix, Vector, axpy, blas, dot};
 
 /// Up to this many multiplications, loops beat OpenBLAS and take no lock.
 const SMALL_PRODUCT: usize = 20 * 20 * 20;
 
-#[inline]
+#[inline(always)]
 fn is_small(rows: usize, inner: usize, cols: usize) -> bool {
     rows * inner * cols <= SMALL_PRODUCT
 }
 
-#[inline]
-fn small_product(a: Strided<'_>, b: &Matrix) -> Matrix {
-    let mut c = Matrix::stale(a.rows, b.cols());
-    kernels::product(c.flat_mut(), a, b.flat(), b.cols());
+/// op(a)·b, where op transposes if asked to.
+fn product(a: &Matrix, transpose_a: bool, b: &Matrix) -> Matrix {
+    let (data, width) = (a.flat(), a.cols());
+    let left = match transpose_a {
+        false => Strided { data, rows: a.rows(), inner: width, row_step: width, col_step: 1 },
+        true => Strided { data, rows: width, inner: a.rows(), row_step: 1, col_step: width },
+    };
+    if !is_small(left.rows, left.inner, b.cols()) {
+        return blas::product(a, transpose_a, b, false);
+    }
+    let mut c = Matrix::stale(left.rows, b.cols());
+    kernels::product(c.flat_mut(), left, b.flat(), b.cols());
     c
 }
 
-impl Matrix {
-    #[inline]
-    fn times(&self, other: &Self) -> Self {
-        let (rows, inner) = self.shape();
-        assert_eq!(inner, other.rows());
-        if !is_small(rows, inner, other.cols()) {
-            return blas::product(self, false, other, false);
+/// Each row as a combination of b's rows, which the compiler unrolls when the sizes are constants.
+#[inline(always)]
+fn unrolled_product<R: Dim, K: Dim, C: Dim>(
+    rows: R,
+    left: impl Fn(usize, usize) -> f64,
+    b: &Dense<K, C>,
+) -> Dense<R, C> {
+    let mut c = Dense::from_fn(rows, b.cols, |i, j| left(i, 0) * b[(0, j)]);
+    for i in 0..rows.get() {
+        for k in 1..b.rows() {
+            axpy(c.row_mut(i), left(i, k), b.row(k));
         }
-        small_product(Strided { data: self.flat(), rows, inner, row_step: inner, col_step: 1 }, other)
+    }
+    c
+}
+
+impl<R: Dim, C: Dim> Dense<R, C> {
+    #[inline(always)]
+    fn times<W: Dim>(&self, other: &Dense<C, W>) -> Dense<R, W> {
+        assert!(self.cols() == other.rows());
+        match (self.as_matrix(), other.as_matrix()) {
+            (Some(a), Some(b)) => Dense::adopt(self.rows, other.cols, product(a, false, b)),
+            _ => unrolled_product(self.rows, |i, k| self[(i, k)], other),
+        }
     }
 
     /// self'·other.
-    #[inline]
-    pub fn t_mul(&self, other: &Self) -> Self {
-        let (inner, rows) = self.shape();
-        assert_eq!(inner, other.rows());
-        if !is_small(rows, inner, other.cols()) {
-            return blas::product(self, true, other, false);
+    #[inline(always)]
+    pub fn t_mul<W: Dim>(&self, other: &Dense<R, W>) -> Dense<C, W> {
+        assert!(self.rows() == other.rows());
+        match (self.as_matrix(), other.as_matrix()) {
+            (Some(a), Some(b)) => Dense::adopt(self.cols, other.cols, product(a, true, b)),
+            _ => unrolled_product(self.cols, |i, k| self[(k, i)], other),
         }
-        small_product(Strided { data: self.flat(), rows, inner, row_step: 1, col_step: rows }, other)
     }
 
     /// self·other'.
-    #[inline]
-    pub fn mul_t(&self, other: &Self) -> Self {
-        match is_small(self.rows(), self.cols(), other.rows()) {
-            true => self * &other.t(),
-            false => blas::product(self, false, other, true),
+    #[inline(always)]
+    pub fn mul_t<H: Dim>(&self, other: &Dense<H, C>) -> Dense<R, H> {
+        match (self.as_matrix(), other.as_matrix()) {
+            (Some(a), Some(b)) if !is_small(a.rows(), a.cols(), b.rows()) => {
+                Dense::adopt(self.rows, other.rows, blas::product(a, false, b, true))
+            }
+            _ => self * &other.t(),
         }
     }
 
     /// self·other', for a caller that knows it to be symmetric, which on large matrices nearly halves the work.
-    #[inline]
-    pub(crate) fn symmetric_mul_t(&self, other: &Self) -> Self {
-        match is_small(self.rows(), self.cols(), other.rows()) {
-            true => self.mul_t(other),
-            false => blas::symmetric_product(self, other),
+    #[inline(always)]
+    pub(crate) fn symmetric_mul_t(&self, other: &Self) -> Dense<R, R> {
+        match (self.as_matrix(), other.as_matrix()) {
+            (Some(a), Some(b)) if !is_small(a.rows(), a.cols(), b.rows()) => {
+                Dense::adopt(self.rows, self.rows, blas::symmetric_product(a, b))
+            }
+            _ => self * &other.t(),
         }
     }
 
+    /// self ← self + factor·other.
+    #[inline(always)]
+    pub fn add_scaled(&mut self, factor: f64, other: &Self) {
+        assert!(self.shape() == other.shape());
+        axpy(self.flat_mut(), factor, other.flat());
+    }
+
+    #[inline(always)]
+    fn combined(mut self, sign: f64, other: &Self) -> Self {
+        self.add_scaled(sign, other);
+        self
+    }
+
+    /// The matrix with entry (i, j) multiplied by `left(i) * right(j)`.
+    #[inline]
+    pub(crate) fn scaled(&self, left: impl Fn(usize) -> f64, right: impl Fn(usize) -> f64) -> Self {
+        Self::from_fn(self.rows, self.cols, |i, j| left(i) * self[(i, j)] * right(j))
+    }
+}
+
+impl<N: Dim> Dense<N, N> {
+    /// m'·self·m.
+    #[inline(always)]
+    pub fn congruence<W: Dim>(&self, m: &Dense<N, W>) -> Dense<W, W> {
+        m.t_mul(&(self * m))
+    }
+
+    /// self + shift·I.
+    #[inline(always)]
+    pub fn plus_identity(mut self, shift: f64) -> Self {
+        for i in 0..self.rows() {
+            self[(i, i)] += shift;
+        }
+        self
+    }
+
+    /// (self + self') / 2.
+    #[inline(always)]
+    pub fn symmetrised(self) -> Self {
+        Self::from_fn(self.rows, self.cols, |i, j| 0.5 * (self[(i, j)] + self[(j, i)]))
+    }
+}
+
+impl Matrix {
     /// self'·self.
     pub fn gram(&self) -> Self {
         if is_small(self.cols(), self.rows(), self.cols()) { self.t_mul(self) } else { blas::gram(self) }
-    }
-
-    /// m'·self·m.
-    #[inline]
-    pub fn congruence(&self, m: &Self) -> Self {
-        m.t_mul(&(self * m))
     }
 
     /// self·x.
@@ -89,109 +153,71 @@ impl Matrix {
         assert_eq!(self.shape(), other.shape());
         dot(self.flat(), other.flat())
     }
-
-    /// self ← self + factor·other.
-    #[inline]
-    pub fn add_scaled(&mut self, factor: f64, other: &Self) {
-        assert_eq!(self.shape(), other.shape());
-        axpy(self.flat_mut(), factor, other.flat());
-    }
-
-    /// self + shift·I.
-    #[inline]
-    pub fn plus_identity(mut self, shift: f64) -> Self {
-        (0..self.rows()).for_each(|i| self[(i, i)] += shift);
-        self
-    }
-
-    /// (self + self') / 2.
-    #[inline]
-    pub fn symmetrised(mut self) -> Self {
-        for i in 0..self.rows() {
-            for j in 0..i {
-                let mean = 0.5 * (self[(i, j)] + self[(j, i)]);
-                (self[(i, j)], self[(j, i)]) = (mean, mean);
-            }
-        }
-        self
-    }
-
-    /// The matrix with entry (i, j) multiplied by `left(i) * right(j)`.
-    #[inline]
-    pub(crate) fn scaled(&self, left: impl Fn(usize) -> f64, right: impl Fn(usize) -> f64) -> Self {
-        Self::from_fn(self.rows(), self.cols(), |i, j| left(i) * self[(i, j)] * right(j))
-    }
 }
 
-impl AddAssign<&Matrix> for Matrix {
-    #[inline]
-    fn add_assign(&mut self, other: &Matrix) {
+impl<R: Dim, C: Dim> AddAssign<&Self> for Dense<R, C> {
+    #[inline(always)]
+    fn add_assign(&mut self, other: &Self) {
         self.add_scaled(1.0, other);
     }
 }
 
-impl SubAssign<&Matrix> for Matrix {
-    #[inline]
-    fn sub_assign(&mut self, other: &Matrix) {
+impl<R: Dim, C: Dim> SubAssign<&Self> for Dense<R, C> {
+    #[inline(always)]
+    fn sub_assign(&mut self, other: &Self) {
         self.add_scaled(-1.0, other);
     }
 }
 
-impl Mul<f64> for Matrix {
-    type Output = Matrix;
+impl<R: Dim, C: Dim> Mul<f64> for Dense<R, C> {
+    type Output = Self;
 
-    #[inline]
-    fn mul(mut self, factor: f64) -> Matrix {
+    #[inline(always)]
+    fn mul(mut self, factor: f64) -> Self {
         self.flat_mut().iter_mut().for_each(|value| *value *= factor);
         self
     }
 }
 
-impl Mul<f64> for &Matrix {
-    type Output = Matrix;
+impl<R: Dim, C: Dim> Mul<f64> for &Dense<R, C> {
+    type Output = Dense<R, C>;
 
-    #[inline]
-    fn mul(self, factor: f64) -> Matrix {
+    #[inline(always)]
+    fn mul(self, factor: f64) -> Dense<R, C> {
         self.clone() * factor
     }
 }
 
-impl Neg for Matrix {
-    type Output = Matrix;
+impl<R: Dim, C: Dim> Neg for Dense<R, C> {
+    type Output = Self;
 
-    #[inline]
-    fn neg(self) -> Matrix {
+    #[inline(always)]
+    fn neg(self) -> Self {
         self * -1.0
     }
 }
 
-/// Implements an operator for owned and borrowed operands, given its result for two borrowed ones and for an owned
-/// left one, whose storage a sum can reuse.
+/// Implements `Dense<R, C> op $right`, for owned and borrowed operands. A sum reuses an owned left one's storage.
 macro_rules! operator {
-    ($name:ident, $method:ident, $borrowed:expr, $owned:expr) => {
-        operator!(@one $name, $method, &Matrix, &Matrix, $borrowed);
-        operator!(@one $name, $method, &Matrix, Matrix, $borrowed);
-        operator!(@one $name, $method, Matrix, &Matrix, $owned);
-        operator!(@one $name, $method, Matrix, Matrix, $owned);
+    ($name:ident, $method:ident, [$($more:ident)?], $right:ty => $output:ty, |$a:ident, $b:ident| $borrowed:expr, $owned:expr) => {
+        operator!(@one $name, $method, [$($more)?], &Dense<R, C>, &$right => $output, |$a, $b| $borrowed);
+        operator!(@one $name, $method, [$($more)?], &Dense<R, C>, $right => $output, |$a, $b| $borrowed);
+        operator!(@one $name, $method, [$($more)?], Dense<R, C>, &$right => $output, |$a, $b| $owned);
+        operator!(@one $name, $method, [$($more)?], Dense<R, C>, $right => $output, |$a, $b| $owned);
     };
-    (@one $name:ident, $method:ident, $left:ty, $right:ty, $result:expr) => {
-        impl $name<$right> for $left {
-            type Output = Matrix;
+    (@one $name:ident, $method:ident, [$($more:ident)?], $left:ty, $right:ty => $output:ty, |$a:ident, $b:ident| $result:expr) => {
+        impl<R: Dim, C: Dim $(, $more: Dim)?> $name<$right> for $left {
+            type Output = $output;
 
-            #[inline]
-            fn $method(self, other: $right) -> Matrix {
-                ($result)(self, &other)
+            #[inline(always)]
+            fn $method(self, other: $right) -> $output {
+                let ($a, $b) = (self, &other);
+                $result
             }
         }
     };
 }
 
-#[inline]
-fn combined(mut left: Matrix, sign: f64, right: &Matrix) -> Matrix {
-    left.add_scaled(sign, right);
-    left
-}
-
-operator!(Add, add, |a: &Matrix, b| combined(a.clone(), 1.0, b), |a, b| combined(a, 1.0, b));
-operator!(Sub, sub, |a: &Matrix, b| combined(a.clone(), -1.0, b), |a, b| combined(a, -1.0, b));
-operator!(Mul, mul, Matrix::times, |a: Matrix, b| a.times(b));
+operator!(Add, add, [], Dense<R, C> => Dense<R, C>, |a, b| a.clone().combined(1.0, b), a.combined(1.0, b));
+operator!(Sub, sub, [], Dense<R, C> => Dense<R, C>, |a, b| a.clone().combined(-1.0, b), a.combined(-1.0, b));
+operator!(Mul, mul, [W], Dense<C, W> => Dense<R, W>, |a, b| a.times(b), a.times(b));

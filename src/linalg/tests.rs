@@ -111,7 +111,7 @@ fn least_squares_keeps_qr_accuracy_and_finds_the_rank() {
 fn lanes_give_each_schur_complement() {
     let samples = [1, 2, 3, 4].map(|seed| gaussian(seed, 20, 5).gram());
     let grams = samples.each_ref().map(|matrix| Gram::from_matrix(matrix, 20.0));
-    let (complement, leading) = Lanes::gather(5, grams.each_ref()).schur(3);
+    let (complement, leading) = Lanes::gather(5, grams.each_ref().map(Gram::packed)).schur(2);
     let trailing = complement.determinants();
     for (lane, matrix) in samples.iter().enumerate() {
         assert!((leading.log(lane) - matrix.block(0..3, 0..3).log_abs_det()).abs() < 1e-9);

@@ -1,60 +1,77 @@
-//! Storage that is recycled per thread, so that code can read like its formula and still not allocate.
+//! A list of numbers in a recycled buffer.
 
-use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
 
-/// Buffers come in powers of two; those above 2^13 numbers go back to the allocator.
-const SIZE_CLASSES: usize = 14;
-/// Bounds a thread's pool when buffers keep arriving from other threads.
-const SPARE_PER_CLASS: usize = 256;
-
-thread_local! {
-    static SPARE: RefCell<[Vec<Box<[f64]>>; SIZE_CLASSES]> = const { RefCell::new([const { Vec::new() }; SIZE_CLASSES]) };
-}
+use super::pool;
 
 /// A fixed-length list of numbers whose buffer is reused after it is dropped. It dereferences to `[f64]`.
-#[derive(Default)]
 pub struct Vector {
-    buffer: Box<[f64]>,
+    /// Owned, with `pool::capacity(len)` initialised numbers.
+    buffer: NonNull<f64>,
     len: usize,
+}
+
+// SAFETY: it owns its buffer as a `Box<[f64]>` would.
+unsafe impl Send for Vector {}
+// SAFETY: likewise.
+unsafe impl Sync for Vector {}
+
+/// `copy_from_slice`, without the call to `memcpy` that costs more than a short copy does.
+#[inline(always)]
+pub(crate) fn copy(to: &mut [f64], from: &[f64]) {
+    #[inline(always)]
+    fn both_ends<const N: usize>(to: &mut [f64], from: &[f64]) {
+        let last = from.len() - N;
+        to[..N].copy_from_slice(&from[..N]);
+        to[last..last + N].copy_from_slice(&from[last..]);
+    }
+    assert_eq!(to.len(), from.len());
+    match from.len() {
+        1 => to[0] = from[0],
+        2..=4 => both_ends::<2>(to, from),
+        5..=8 => both_ends::<4>(to, from),
+        _ => to.copy_from_slice(from),
+    }
 }
 
 impl Vector {
     /// `len` numbers left over from the buffer's last use, for a caller that overwrites them all.
-    #[inline]
+    #[inline(always)]
     pub(super) fn stale(len: usize) -> Self {
-        let capacity = len.max(16).next_power_of_two();
-        let class = capacity.trailing_zeros() as usize;
-        if class >= SIZE_CLASSES {
-            return Self { buffer: vec![0.0; len].into(), len };
-        }
-        let spare = SPARE.try_with(|spare| spare.borrow_mut()[class].pop()).ok().flatten();
-        Self { buffer: spare.unwrap_or_else(|| vec![0.0; capacity].into()), len }
+        Self { buffer: pool::take(len), len }
     }
 
     /// `len` zeros.
-    #[inline]
+    #[inline(always)]
     pub fn zeros(len: usize) -> Self {
         let mut vector = Self::stale(len);
-        vector.fill(0.0);
+        if len <= pool::SMALLEST {
+            // SAFETY: every buffer has this many numbers.
+            unsafe { vector.buffer.cast().write([0.0; pool::SMALLEST]) }
+        } else {
+            vector.fill(0.0);
+        }
         vector
     }
 
     /// The numbers `entry(0)`, `entry(1)`, … in that order.
-    #[inline]
+    #[inline(always)]
     pub fn from_fn(len: usize, mut entry: impl FnMut(usize) -> f64) -> Self {
         let mut vector = Self::stale(len);
-        vector.iter_mut().enumerate().for_each(|(i, value)| *value = entry(i));
+        for (i, value) in vector.iter_mut().enumerate() {
+            *value = entry(i);
+        }
         vector
     }
 
     /// The parts, one after another.
-    #[inline]
+    #[inline(always)]
     pub fn concat(parts: &[&[f64]]) -> Self {
         let mut vector = Self::stale(parts.iter().map(|part| part.len()).sum());
         let mut start = 0;
         for part in parts {
-            vector[start..start + part.len()].copy_from_slice(part);
+            copy(&mut vector[start..start + part.len()], part);
             start += part.len();
         }
         vector
@@ -62,54 +79,55 @@ impl Vector {
 }
 
 impl Drop for Vector {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        let class = self.buffer.len().trailing_zeros() as usize;
-        if self.buffer.len().is_power_of_two() && class < SIZE_CLASSES {
-            // During thread shutdown the pool may be gone; the buffer is then simply freed.
-            let _ = SPARE.try_with(|spare| {
-                let spare = &mut spare.borrow_mut()[class];
-                if spare.len() < SPARE_PER_CLASS {
-                    spare.push(std::mem::take(&mut self.buffer));
-                }
-            });
-        }
+        // SAFETY: the buffer is ours, and has the capacity for `len`.
+        unsafe { pool::give(self.buffer, self.len) }
     }
 }
 
 impl Deref for Vector {
     type Target = [f64];
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &[f64] {
-        // SAFETY: every constructor makes the buffer at least `len` long, and neither changes afterwards.
-        unsafe { self.buffer.get_unchecked(..self.len) }
+        // SAFETY: the buffer holds at least `len` initialised numbers.
+        unsafe { std::slice::from_raw_parts(self.buffer.as_ptr(), self.len) }
     }
 }
 
 impl DerefMut for Vector {
-    #[inline]
+    #[inline(always)]
     fn deref_mut(&mut self) -> &mut [f64] {
         // SAFETY: as in `deref`.
-        unsafe { self.buffer.get_unchecked_mut(..self.len) }
+        unsafe { std::slice::from_raw_parts_mut(self.buffer.as_ptr(), self.len) }
+    }
+}
+
+impl Default for Vector {
+    fn default() -> Self {
+        Self::stale(0)
     }
 }
 
 impl From<&[f64]> for Vector {
-    #[inline]
+    #[inline(always)]
     fn from(values: &[f64]) -> Self {
         Self::concat(&[values])
     }
 }
 
 impl From<Vec<f64>> for Vector {
-    fn from(values: Vec<f64>) -> Self {
-        Self { len: values.len(), buffer: values.into() }
+    /// Takes over the buffer, so that a long log is not copied.
+    fn from(mut values: Vec<f64>) -> Self {
+        let len = values.len();
+        values.resize(pool::capacity(len), 0.0);
+        Self { buffer: NonNull::from(Box::leak(values.into_boxed_slice())).cast(), len }
     }
 }
 
 impl Clone for Vector {
-    #[inline]
+    #[inline(always)]
     fn clone(&self) -> Self {
         Self::from(&**self)
     }

@@ -81,7 +81,7 @@ impl StriatumActor {
         }
         (self.cost, self.policy) = (proposal.cost.clone(), None);
         self.round += 1;
-        outbox.send(self.neocortex, NeocortexInput::Cost { round: self.round, proposal });
+        outbox.send(self.neocortex, NeocortexInput::Cost { round: self.round, proposal: Box::new(proposal) });
         Ok(())
     }
 }

@@ -77,7 +77,9 @@ impl Striatum for Constrained {
     }
 
     fn warnings(&self) -> Vec<String> {
-        let Some(Ok(assessment)) = self.fit.as_ref().map(CostFit::assess) else { return Vec::new() };
+        // A gain has an entry for every diagonal weight, so only richer structures are worth the search.
+        let fit = self.fit.as_ref().filter(|_| matches!(self.structure, Structure::Full | Structure::Pattern(_)));
+        let Some(Ok(assessment)) = fit.map(CostFit::assess) else { return Vec::new() };
         let free = assessment.free_directions.len();
         let warning = || {
             format!(

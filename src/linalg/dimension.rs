@@ -1,0 +1,197 @@
+//! Sizes that are known at run time or at compile time.
+//!
+//! At four states, calls, loop counters and buffers cost more than the arithmetic. So the hottest algorithms are
+//! written once for any [`Dim`], and called through `by_size!` or `by_order!`. For the smallest plants those pass
+//! sizes as types, and the compiler unrolls the algorithm on the stack. It is compiled for AVX2 as far as its parts
+//! are `#[inline(always)]`.
+
+use multiversion::multiversion;
+
+use super::{Vector, triangle};
+
+/// A number of rows or columns. It is `usize` everywhere outside this crate.
+pub trait Dim: Copy + 'static {
+    /// The entries of a matrix with this many rows.
+    #[doc(hidden)]
+    type Grid<C: Dim>: Entries;
+    /// The entries of `R` rows of this length.
+    #[doc(hidden)]
+    type Rows<const R: usize>: Entries;
+
+    /// The number.
+    fn get(self) -> usize;
+}
+
+impl Dim for usize {
+    type Grid<C: Dim> = Vector;
+    type Rows<const R: usize> = Vector;
+
+    #[inline(always)]
+    fn get(self) -> usize {
+        self
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Const<const N: usize>;
+
+impl<const N: usize> Dim for Const<N> {
+    type Grid<C: Dim> = C::Rows<N>;
+    type Rows<const R: usize> = [[f64; N]; R];
+
+    #[inline(always)]
+    fn get(self) -> usize {
+        N
+    }
+}
+
+/// A matrix's entries, row after row.
+pub trait Entries: Clone + 'static {
+    /// `len` numbers, for a caller that overwrites them all.
+    fn stale(len: usize) -> Self;
+    fn adopt(entries: Vector) -> Self;
+    fn flat(&self) -> &[f64];
+    fn flat_mut(&mut self) -> &mut [f64];
+}
+
+impl Entries for Vector {
+    #[inline(always)]
+    fn stale(len: usize) -> Self {
+        Vector::stale(len)
+    }
+
+    #[inline(always)]
+    fn adopt(entries: Vector) -> Self {
+        entries
+    }
+
+    #[inline(always)]
+    fn flat(&self) -> &[f64] {
+        self
+    }
+
+    #[inline(always)]
+    fn flat_mut(&mut self) -> &mut [f64] {
+        self
+    }
+}
+
+impl<const R: usize, const C: usize> Entries for [[f64; C]; R] {
+    #[inline(always)]
+    fn stale(_: usize) -> Self {
+        [[0.0; C]; R]
+    }
+
+    fn adopt(entries: Vector) -> Self {
+        std::array::from_fn(|i| std::array::from_fn(|j| entries[i * C + j]))
+    }
+
+    #[inline(always)]
+    fn flat(&self) -> &[f64] {
+        self.as_flattened()
+    }
+
+    #[inline(always)]
+    fn flat_mut(&mut self) -> &mut [f64] {
+        self.as_flattened_mut()
+    }
+}
+
+/// The sizes that follow from a plant's n states and m inputs.
+pub(crate) trait Size: Copy {
+    type N: Dim;
+    type M: Dim;
+    /// n + m.
+    type P: Dim;
+    /// 2n + m.
+    type D: Dim;
+    /// n(n + 1)/2.
+    type T: Dim;
+    /// The width of a column, which is a constant only where the other sizes are.
+    type One: Dim;
+    const ONE: Self::One;
+
+    fn dims(self) -> Dims<Self>;
+}
+
+pub(crate) struct Dims<Z: Size> {
+    pub n: Z::N,
+    pub m: Z::M,
+    pub p: Z::P,
+    pub d: Z::D,
+    pub t: Z::T,
+}
+
+impl Size for (usize, usize) {
+    type N = usize;
+    type M = usize;
+    type P = usize;
+    type D = usize;
+    type T = usize;
+    type One = usize;
+    const ONE: usize = 1;
+
+    #[inline(always)]
+    fn dims(self) -> Dims<Self> {
+        let (n, m) = self;
+        Dims { n, m, p: n + m, d: 2 * n + m, t: triangle(n) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ConstSize<const N: usize, const M: usize, const P: usize, const D: usize, const T: usize>;
+
+impl<const N: usize, const M: usize, const P: usize, const D: usize, const T: usize> Size for ConstSize<N, M, P, D, T> {
+    type N = Const<N>;
+    type M = Const<M>;
+    type P = Const<P>;
+    type D = Const<D>;
+    type T = Const<T>;
+    type One = Const<1>;
+    const ONE: Const<1> = Const;
+
+    #[inline(always)]
+    fn dims(self) -> Dims<Self> {
+        Dims { n: Const, m: Const, p: Const, d: Const, t: Const }
+    }
+}
+
+/// Runs an `#[inline(always)]` closure with AVX2, where the processor has it.
+#[multiversion(targets("x86_64+avx2"))]
+pub(crate) fn vectorised<T, F: FnOnce() -> T>(work: F) -> T {
+    work()
+}
+
+/// Evaluates the body with a [`Dim`] for a number: a constant if that is listed, by default 2, 3 or 4.
+macro_rules! by_order {
+    ($value:expr, |$order:ident| $body:expr) => {
+        $crate::linalg::by_order!($value, [2, 3, 4], |$order| $body)
+    };
+    ($value:expr, [$($case:literal),*], |$order:ident| $body:expr) => {
+        match $value {
+            $($case => {
+                let $order = $crate::linalg::Const::<$case>;
+                $crate::linalg::vectorised(#[inline(always)] || $body)
+            })*
+            $order => $crate::linalg::vectorised(#[inline(always)] || $body),
+        }
+    };
+}
+
+/// Evaluates the body with a [`Size`] for (states, inputs).
+macro_rules! by_size {
+    ($value:expr, |$size:ident| $body:expr) => {
+        $crate::linalg::by_size!($value, [(2, 1), (3, 1), (4, 1), (4, 2)], |$size| $body)
+    };
+    ($value:expr, [$(($n:literal, $m:literal)),*], |$size:ident| $body:expr) => {
+        match $value {
+            $(($n, $m) => {
+                let $size = $crate::linalg::ConstSize::<$n, $m, { $n + $m }, { 2 * $n + $m }, { $crate::linalg::triangle($n) }>;
+                $crate::linalg::vectorised(#[inline(always)] || $body)
+            })*
+            $size => $crate::linalg::vectorised(#[inline(always)] || $body),
+        }
+    };
+}
+
+pub(crate) use {by_order, by_size};

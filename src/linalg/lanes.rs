@@ -1,0 +1,144 @@
+//! Elimination on four symmetric matrices at once.
+
+use super::gram::with_ridge;
+use super::{Dim, Vector, axpy, triangle};
+
+#[inline(always)]
+fn lanewise(entry: impl Fn(usize) -> f64) -> [f64; 4] {
+    [entry(0), entry(1), entry(2), entry(3)]
+}
+
+/// Four symmetric matrices of one size, interleaved, so that one pass of elimination serves all four.
+#[derive(Debug, Clone)]
+pub(crate) struct Lanes<D> {
+    size: D,
+    entries: Vector,
+}
+
+/// How many matrices [`Lanes`] holds.
+pub(crate) const LANES: usize = 4;
+
+impl<D: Dim> Lanes<D> {
+    /// The leading `size` rows and columns of four packed triangles.
+    #[inline(always)]
+    pub fn gather(size: D, [a, b, c, d]: [&[f64]; LANES]) -> Self {
+        let len = triangle(size.get());
+        let (a, b, c, d) = (&a[..len], &b[..len], &c[..len], &d[..len]);
+        let mut lanes = Self { size, entries: Vector::stale(LANES * len) };
+        for (i, entry) in lanes.entries().iter_mut().enumerate() {
+            *entry = [a[i], b[i], c[i], d[i]];
+        }
+        lanes
+    }
+
+    #[inline(always)]
+    fn entries(&mut self) -> &mut [[f64; LANES]] {
+        &mut self.entries.as_chunks_mut().0[..triangle(self.size.get())]
+    }
+
+    #[inline(always)]
+    pub fn plus(mut self, other: &Lanes<impl Dim>) -> Self {
+        let len = LANES * triangle(self.size.get());
+        axpy(self.entries().as_flattened_mut(), 1.0, &other.entries[..len]);
+        self
+    }
+
+    /// One matrix, as a packed triangle.
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> Vector {
+        Vector::from_fn(triangle(self.size.get()), |i| self.entries[LANES * i + lane])
+    }
+
+    /// With the ridge added: the Schur complement of the trailing side `rest`, and the leading block's determinants.
+    #[inline(always)]
+    pub fn schur<N: Dim>(mut self, rest: N) -> (Lanes<N>, Determinants) {
+        let (size, leading) = (self.size, self.size.get() - rest.get());
+        let source = self.entries();
+        for i in 0..size.get() {
+            source[triangle(i) + i] = lanewise(|lane| with_ridge(source[triangle(i) + i][lane]));
+        }
+        let determinants = eliminate(source, size, leading);
+        let mut complement = Lanes { size: rest, entries: Vector::stale(LANES * triangle(rest.get())) };
+        let target = complement.entries();
+        for i in 0..rest.get() {
+            target[triangle(i)..][..i + 1].copy_from_slice(&source[triangle(leading + i) + leading..][..i + 1]);
+        }
+        (complement, determinants)
+    }
+
+    #[inline(always)]
+    pub fn determinants(mut self) -> Determinants {
+        let size = self.size;
+        eliminate(self.entries(), size, size.get())
+    }
+}
+
+/// Four determinants as mantissa·2^exponent, which neither overflows nor costs a logarithm per pivot.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Determinants {
+    mantissa: [f64; 4],
+    exponent: [i64; 4],
+}
+
+impl Determinants {
+    const ONE: Self = Self { mantissa: [1.0; 4], exponent: [0; 4] };
+
+    #[inline(always)]
+    fn multiply(&mut self, positive: [f64; 4]) {
+        const FRACTION: u64 = (1 << 52) - 1;
+        for (lane, factor) in positive.into_iter().enumerate() {
+            let bits = (self.mantissa[lane] * factor).to_bits();
+            self.exponent[lane] += (bits >> 52) as i64 - 1023;
+            self.mantissa[lane] = f64::from_bits(bits & FRACTION | 1.0_f64.to_bits());
+        }
+    }
+
+    #[inline(always)]
+    pub fn log(&self, lane: usize) -> f64 {
+        self.log_ratio(&Self::ONE, lane)
+    }
+
+    /// One lane's determinant, in all lanes.
+    #[inline(always)]
+    pub fn broadcast(&self, lane: usize) -> Self {
+        Self { mantissa: [self.mantissa[lane]; 4], exponent: [self.exponent[lane]; 4] }
+    }
+
+    /// An upper bound on [`log_ratio`](Self::log_ratio) that takes no logarithm, and is tight near 0.
+    #[inline(always)]
+    pub fn log_ratio_bound(&self, other: &Self, lane: usize) -> f64 {
+        let power =
+            f64::from_bits((((self.exponent[lane] - other.exponent[lane]).clamp(-100, 1000) + 1023) as u64) << 52);
+        self.mantissa[lane] / other.mantissa[lane] * power - 1.0
+    }
+
+    #[inline(always)]
+    pub fn log_ratio(&self, other: &Self, lane: usize) -> f64 {
+        let binary = (self.exponent[lane] - other.exponent[lane]) as f64;
+        (self.mantissa[lane] / other.mantissa[lane]).ln() + binary * std::f64::consts::LN_2
+    }
+}
+
+#[inline(always)]
+fn eliminate(entries: &mut [[f64; LANES]], size: impl Dim, pivots: usize) -> Determinants {
+    let (size, base) = (size.get(), entries.as_mut_ptr());
+    assert!(entries.len() == triangle(size) && pivots <= size);
+    let mut determinants = Determinants::ONE;
+    // SAFETY: every index is triangle(i) + j with j <= i < size, and the length has been checked.
+    unsafe {
+        let at = |i: usize, j: usize| base.add(triangle(i) + j);
+        for k in 0..pivots {
+            let pivot = lanewise(|lane| if (*at(k, k))[lane] > 1e-300 { (*at(k, k))[lane] } else { 1e-300 });
+            determinants.multiply(pivot);
+            let reciprocal = lanewise(|lane| pivot[lane].recip());
+            for i in k + 1..size {
+                let factor = lanewise(|lane| (*at(i, k))[lane] * reciprocal[lane]);
+                for j in k + 1..i + 1 {
+                    let (entry, column) = (*at(i, j), *at(j, k));
+                    *at(i, j) = lanewise(|lane| entry[lane] - factor[lane] * column[lane]);
+                }
+            }
+        }
+    }
+    determinants
+}
