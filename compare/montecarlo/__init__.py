@@ -8,6 +8,7 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,8 @@ def command(study: str, trials: int, threads: int = 1, *options: str) -> Side:
 
 def script(trial: Trial, trials: int) -> Side:
     """The side of a peer, whose answer is its median over all the trials so far."""
-    rng, values = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    values: list[float] = []
     trial(rng)
 
     def side(repeats: int) -> tuple[float, Any]:
@@ -46,17 +48,38 @@ def script(trial: Trial, trials: int) -> Side:
 
 def trials_per_second() -> Iterator[Row]:
     numpy, numba = "NumPy + SciPy", "Numba"
+    shortcut = partial(numpy_inference.default_trial, adapts=False)
     studies: list[tuple[str, str, int, list[tuple[str, Trial, int, int]]]] = [
-        ("paper-loop", "iterations", 50, [(numpy, numpy_inference.paper_trial, 1, 100), (numba, numba_paper.trial, 20, 2)]),
-        ("switching", "cost_ratio", 100, [(numpy, numpy_switching.trial, 2, 100), (numba, numba_switching.trial, 40, 2)]),
-        ("inference", "regret", 400, [(numpy, numpy_inference.default_trial, 8, 100)]),
+        (
+            "paper-loop",
+            "iterations",
+            50,
+            [(numpy, numpy_inference.paper_trial, 1, 100), (numba, numba_paper.trial, 20, 2)],
+        ),
+        (
+            "switching",
+            "cost_ratio",
+            100,
+            [(numpy, numpy_switching.trial, 2, 100), (numba, numba_switching.trial, 40, 2)],
+        ),
+        (
+            "inference",
+            "regret",
+            400,
+            [
+                (numpy, numpy_inference.default_trial, 8, 100),
+                (f"{numpy}, no control while exploring", shortcut, 8, 100),
+            ],
+        ),
     ]
     for study, metric, trials, peers in studies:
         ours, *theirs = race(command(study, trials), *(script(trial, count) for _, trial, count, _ in peers))
         low, median, high = (ours.answer[metric][level]["value"] for level in ("p10", "median", "p90"))
         for (peer, _, _, target), best in zip(peers, theirs, strict=True):
             check = f"median {metric} {median:.4g} and {best.answer:.4g}"
-            yield Row(f"One trial of `{study}`", peer, ours.seconds, best.seconds, target, check, low <= best.answer <= high)
+            yield Row(
+                f"One trial of `{study}`", peer, ours.seconds, best.seconds, target, check, low <= best.answer <= high
+            )
 
 
 def two_cores() -> Iterator[Row]:

@@ -110,8 +110,12 @@ def trial(rng: np.random.Generator) -> float:
             break
         for i in range(4):
             for j in range(4):
-                p[i, j] -= 0.9 * ((expert[0, i] - k[0, i]) * row[0, j] + (expert[0, j] - k[0, j]) * row[0, i]) / curvature
-        close_loop(a, b, p, k, loop, new, row, work)
+                p[i, j] -= (
+                    0.9 * ((expert[0, i] - k[0, i]) * row[0, j] + (expert[0, j] - k[0, j]) * row[0, i]) / curvature
+                )
+        add(k, k, -1.0, greedy)
+        close_loop(a, b, p, greedy, loop, new, row, work)
+        add(k, k, 1.0, greedy)
         add(new, new, -1.0, old)
         add(s, s, 1.0, new)
     return np.inf

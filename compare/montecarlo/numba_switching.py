@@ -114,7 +114,9 @@ def q_function(h: Array, theta: Array, small: Array, wide: Array) -> bool:
 
 
 @jit
-def imagine(out: Array, last: Array, count: float, input_trust: float, freedom: float, theta: Array, work: Array) -> None:
+def imagine(
+    out: Array, last: Array, count: float, input_trust: float, freedom: float, theta: Array, work: Array
+) -> None:
     lift, trusted, half = np.eye(P, D), np.zeros((P, P)), np.empty((P, D))
     lift[:, P:] = theta
     trusted[0, 0], trusted[1, 0], trusted[0, 1], trusted[1, 1] = last[0, 0], last[1, 0], last[1, 0], last[1, 1]
@@ -149,7 +151,12 @@ def trial(rng: np.random.Generator) -> float:
     """The cost relative to an oracle's under the same noise and probe. Slot 0 of the modes stands for a new one."""
     steps = len(SCHEDULE)
     noise, samples, prefix = rng.standard_normal((steps, 3)), np.empty((steps, D)), np.zeros((steps + 1, D, D))
-    grams, reduced, work, prior = np.zeros((MODES, D, D)), np.zeros((MODES, D, D)), np.zeros((4, D, D)), np.zeros((2, D, D))
+    grams, reduced, work, prior = (
+        np.zeros((MODES, D, D)),
+        np.zeros((MODES, D, D)),
+        np.zeros((4, D, D)),
+        np.zeros((2, D, D)),
+    )
     counts, marginals, weights, scores = np.zeros(MODES), np.zeros(MODES), np.zeros(MODES), np.zeros(MODES)
     policies, optimal, gain = np.zeros((MODES, P)), np.zeros((3, P)), np.zeros(N)
     theta, normal, small, wide = np.empty((P, N)), np.empty((P, P)), np.empty((6, N, N)), np.empty((N, 2 * N))
@@ -222,7 +229,12 @@ def trial(rng: np.random.Generator) -> float:
             weight = weights[j] * (1 - weights[0]) / total if j else weights[0]
             if weight < 1e-3:
                 continue
-            if refit and j == 0 and has_prior and between(prior[1], 100.0 + P, prefix[length], length, work) > VIGILANCE:
+            if (
+                refit
+                and j == 0
+                and has_prior
+                and between(prior[1], 100.0 + P, prefix[length], length, work) > VIGILANCE
+            ):
                 has_prior, policies[0, N] = False, 0.0
             if refit and (j > 0 or has_prior or length > P):
                 add(work[3], prefix[length], 1.0, prior[0] if j == 0 and has_prior else grams[j])

@@ -64,29 +64,39 @@ def paper_trial(rng: np.random.Generator) -> float:
             return iteration
         p = h[:4, :4] - h[:4, 4:] @ gain
         curvature = R + b.T @ p @ b
-        loop = a - b @ solve(curvature, b.T @ p @ a)
+        greedy = solve(curvature, b.T @ p @ a)
+        loop = a - b @ greedy
         pull = solve(curvature, expert - gain).T @ (b.T @ loop)
         stepped = p - 0.9 * (pull + pull.T)
         guess = solve(R + b.T @ stepped @ b, b.T @ stepped @ a)
         change = stepped - a.T @ stepped @ (a - b @ guess) - p + a.T @ p @ loop
         weight[:4, :4] += (change + change.T) / 2
+        guess += gain - greedy
     return np.inf
 
 
-def instrumented(target: Array, regressors: Array, instruments: Array) -> Array:
-    return np.asarray(lstsq(instruments @ lstsq(instruments, regressors)[0], target)[0].T)
+def explore(rng: np.random.Generator, adapts: bool) -> Array:
+    """[A B] from 300 probed steps. As the neocortex does, it can control the plant with what it has learnt so far."""
+    probe, process, y = rng.standard_normal((300, 1)), *(0.01 * rng.standard_normal((2, 301, 4)))
+    x, gain, z = rng.standard_normal(4), np.zeros((1, 4)), np.empty((300, 5))
+    y[0] += x
+    for k in range(300):
+        z[k, :4], z[k, 4:] = y[k], probe[k] - gain @ y[k]
+        x = POWER_A @ x + POWER_B @ z[k, 4:] + process[k]
+        y[k + 1] += x
+        if adapts and k >= 5 and (k < 32 or k % 10 == 9):
+            theta = lstsq(z[: k + 1], y[1 : k + 2])[0].T
+            gain = optimal_gain(theta[:, :4], theta[:, 4:], np.eye(4))
+    return np.asarray(lstsq(z, y[1:])[0].T)
 
 
-def default_trial(rng: np.random.Generator) -> float:
-    """`power-system`, the short way: no online adaptation, no noise model, no intervals. Returns the regret."""
+def default_trial(rng: np.random.Generator, adapts: bool = True) -> float:
+    """`power-system` with plain least squares in place of limbic's noise model. Returns the regret."""
     hidden = 2 * np.eye(4)
     x, u = simulate(rng, optimal_gain(POWER_A, POWER_B, hidden), 0.01 * rng.standard_normal((50, 10, 1)), 0.01)
     y = x + 0.01 * rng.standard_normal(x.shape)
-    expert = -instrumented(u[1:].reshape(-1, 1), y[1:-1].reshape(-1, 4), y[:-2].reshape(-1, 4))
-
-    x, u = (part[:, 0] for part in simulate(rng, np.zeros((1, 4)), rng.standard_normal((300, 1, 1)), 0.01))
-    y = x + 0.01 * rng.standard_normal(x.shape)
-    theta = instrumented(y[2:], np.c_[y[1:-1], u[1:]], np.c_[y[:-2], u[:-1], u[1:]])
+    expert = -lstsq(y[:-1].reshape(-1, 4), u.reshape(-1, 1))[0].T
+    theta = explore(rng, adapts)
 
     def misfit(logs: Array) -> Array:
         return (optimal_gain(theta[:, :4], theta[:, 4:], np.diag(np.exp(logs))) - expert).ravel()

@@ -1,13 +1,17 @@
 """The study `switching` in NumPy and SciPy: mode-ART and a model per mode, with the tests of a step batched."""
 
+from typing import Any
+
 import numpy as np
 from numpy.linalg import LinAlgError, slogdet, solve
+from numpy.typing import NDArray
 from scipy.linalg import solve_discrete_are
 from scipy.special import gammaln, softmax
 from timing import Array
 
 from .plants import SCHEDULE, SPRING_A, SPRING_B
 
+Counts = NDArray[Any]
 N, P, D = 2, 3, 5
 VIGILANCE = 10.0
 RIDGE = 1 + 1e-12 * np.eye(D)
@@ -18,10 +22,10 @@ def regress(grams: Array) -> tuple[Array, Array]:
     """Θ' and the residual scatter of a stack of Gram matrices."""
     grams = grams * RIDGE + 1e-200 * np.eye(D)
     theta = solve(grams[..., :P, :P], grams[..., :P, P:])
-    return theta, grams[..., P:, P:] - grams[..., P:, :P] @ theta
+    return np.asarray(theta, float), grams[..., P:, P:] - grams[..., P:, :P] @ theta
 
 
-def surprise(first: Array, counts: Array, second: Array, lengths: Array) -> Array:
+def surprise(first: Array, counts: Counts, second: Array, lengths: Counts) -> Array:
     scatter = regress(np.stack([first + second, first, np.broadcast_to(second, first.shape)]))[1]
     ratio = slogdet(scatter[0])[1] - slogdet(scatter[1] + scatter[2])[1]
     q = np.minimum(lengths, P)
@@ -64,7 +68,7 @@ class Learner:
         self.gain = np.zeros(N)
         self.peak = self.peak_at_refit = 0.0
 
-    def split(self, lengths: Array) -> Array:
+    def split(self, lengths: Counts) -> Array:
         before, counts = self.prefix[self.length - lengths], self.length - lengths
         windows = self.prefix[self.length] - before
         if self.active >= 0:

@@ -120,6 +120,7 @@ pub(crate) enum StriatumInput {
 
 impl Action {
     /// Refuses a gain that would put a wrong shape or a non-finite number into the plant.
+    #[inline]
     pub fn new(step: u64, gain: &Matrix, state: &[f64], probe: Vector) -> Result<Self, Fault> {
         if gain.shape() != (probe.len(), state.len()) {
             return Err(Fault::failed(format!(
@@ -130,7 +131,7 @@ impl Action {
                 state.len()
             )));
         }
-        let input = Vector::from_fn(probe.len(), |i| probe[i] - dot(gain.row(i), state));
+        let input = Vector::from_fn(probe.len(), |i| probe[i] - dot(state, gain.row(i)));
         if !input.iter().all(|value| value.is_finite()) {
             return Err(Fault::failed("its input to the plant is NaN or infinite"));
         }

@@ -27,25 +27,35 @@ impl Shape {
     /// ln det E(G₁ + G₂) − ln det(E(G₁) + E(G₂)). Better agreement than expected is negative.
     #[inline(always)]
     pub fn surprise(self, first: f64, second: f64, log_ratio: f64) -> f64 {
-        let Some((r, k)) = self.excess(first, second, log_ratio) else { return NO_EVIDENCE };
+        let Some((value, k)) = self.statistic(first, second, log_ratio) else { return NO_EVIDENCE };
+        let r = (value / k).max(1e-9);
         let size = k / 2.0 * (r - 1.0 - r.ln());
         if r > 1.0 { size } else { -size.min(50.0) }
     }
 
-    /// Whether the surprise can be over a positive vigilance, given an upper bound on `log_ratio`.
+    /// Whether the surprise can be over a positive vigilance, given an upper bound on `log_ratio`. It takes no
+    /// logarithm or quotient, as r − 1 − ln r ≤ (r − 1)²/2.
     #[inline(always)]
     pub fn may_exceed(self, first: f64, second: f64, bound: f64, vigilance: f64) -> bool {
-        self.excess(first, second, bound).is_some_and(|(r, k)| r > 1.0 && k * (r - 1.0).powi(2) > 4.0 * vigilance)
+        self.statistic(first, second, bound)
+            .is_some_and(|(value, k)| value > k && (value - k).powi(2) > 4.0 * vigilance * k)
     }
 
-    /// The statistic over its expected value, and its degrees of freedom.
+    /// Whether the surprise must be over a positive level, given a lower bound on `log_ratio`: for r over 1,
+    /// r − 1 − ln r ≥ (r − 1)²/2r.
     #[inline(always)]
-    fn excess(self, first: f64, second: f64, log_ratio: f64) -> Option<(f64, f64)> {
+    pub fn must_exceed(self, first: f64, second: f64, bound: f64, level: f64) -> bool {
+        self.statistic(first, second, bound)
+            .is_some_and(|(value, k)| value > k && (value - k).powi(2) > 4.0 * level * value)
+    }
+
+    /// The χ² statistic, and its degrees of freedom.
+    #[inline(always)]
+    fn statistic(self, first: f64, second: f64, log_ratio: f64) -> Option<(f64, f64)> {
         let (n, p) = (self.n as f64, self.p as f64);
-        let q = second.min(p);
+        let q = if second < p { second } else { p };
         let freedom = first + second - p - q;
-        (first >= p && q > 0.0 && freedom >= n + 2.0)
-            .then(|| ((log_ratio * (freedom - (n - q + 1.0) / 2.0) / (n * q)).max(1e-9), n * q))
+        (first >= p && q > 0.0 && freedom >= n + 2.0).then_some((log_ratio * (freedom - (n - q + 1.0) / 2.0), n * q))
     }
 
     /// The surprise between two sets.

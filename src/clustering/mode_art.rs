@@ -13,6 +13,9 @@ const TARGET: &str = "limbic::clusterer";
 /// Samples just before a change point, which may belong to either side.
 const GUARD: usize = 2;
 
+/// This far past the vigilance, a category's responsibility is negligible and its surprise is not worked out.
+const HOPELESS: f64 = 20.0;
+
 /// The settings of [`ModeArt`].
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -153,6 +156,7 @@ impl ModeArt {
         self.active.checked_sub(1).map_or(self.provisional, |category| self.categories[category].id)
     }
 
+    #[inline(always)]
     fn count(&self, index: usize) -> f64 {
         index.checked_sub(1).map_or(0.0, |category| self.categories[category].gram.count)
     }
@@ -181,6 +185,7 @@ impl ModeArt {
     fn match_categories(&mut self, size: impl Size) {
         let Dims { n, d: side, .. } = size.dims();
         let (segment, length) = (self.segment.gram().packed(), self.segment.gram().count);
+        let hopeless = self.settings.vigilance + HOPELESS;
         self.matches.clear();
         // The empty category leads the first bank, so the segment's own scatter comes with that bank's.
         let mut own = Vector::default();
@@ -194,6 +199,16 @@ impl ModeArt {
             for lane in 0..LANES.min(self.categories.len() + 1 - first) {
                 let surprise = match first + lane {
                     0 => self.settings.vigilance,
+                    index
+                        if self.shape.must_exceed(
+                            self.count(index),
+                            length,
+                            -apart.log_ratio_bound(&together, lane),
+                            hopeless,
+                        ) =>
+                    {
+                        f64::INFINITY
+                    }
                     index => self.shape.surprise(self.count(index), length, together.log_ratio(&apart, lane)),
                 };
                 self.matches.push(Match {
@@ -239,14 +254,18 @@ impl ModeArt {
         let window = |level| self.windows.window(size.dims().d.get(), level);
         let windows = [window(0), window(1 + odd), window(3 + odd), window(5 + third)];
         let (together, apart) = (&self.matches[self.active].scatter, self.apart(size, windows));
-        windows.iter().enumerate().any(|(lane, &(_, length))| {
-            self.shape.may_exceed(
+        for (lane, (_, length)) in windows.into_iter().enumerate() {
+            if self.shape.may_exceed(
                 self.count_before(length),
                 length as f64,
                 together.log_ratio_bound(&apart, lane),
                 vigilance,
             ) && self.window_surprise(length, &apart, lane) > vigilance
-        })
+            {
+                return true;
+            }
+        }
+        false
     }
 
     /// The number of last samples that is most surprising, and that surprise.
@@ -272,8 +291,8 @@ impl ModeArt {
 
     /// The categories' shares of the responsibility: the softmax of their predictive log-likelihoods of the segment.
     fn shares(&self) -> Vector {
-        // Past this a category's responsibility is negligible, and mostly only one is left, which needs no likelihood.
-        let is_candidate = |index: usize| self.matches[index].surprise < self.settings.vigilance + 20.0;
+        // Mostly one is left, which needs no likelihood.
+        let is_candidate = |index: usize| self.matches[index].surprise < self.settings.vigilance + HOPELESS;
         if (1..self.matches.len()).filter(|&index| is_candidate(index)).count() < 2 {
             return Vector::from_fn(self.categories.len(), |category| is_candidate(category + 1).into());
         }
@@ -358,11 +377,13 @@ impl ModeArt {
     /// The least surprised category resonates, if it passes. A new mode's odds are e^(that surprise − vigilance);
     /// the categories share the rest by their predictive likelihoods.
     fn resonate(&mut self) -> Assignment {
-        let least = |range: std::ops::Range<usize>| {
-            range.min_by(|&a, &b| self.matches[a].surprise.total_cmp(&self.matches[b].surprise))
-        };
-        let best = least(1..self.matches.len()).map_or(f64::INFINITY, |index| self.matches[index].surprise);
-        let chosen = least(0..self.matches.len()).unwrap_or(0);
+        let (mut least, mut best) = (0, f64::INFINITY);
+        for (index, candidate) in self.matches.iter().enumerate().skip(1) {
+            if candidate.surprise < best {
+                (least, best) = (index, candidate.surprise);
+            }
+        }
+        let chosen = if best < self.settings.vigilance { least } else { 0 };
         if std::mem::replace(&mut self.active, chosen) != chosen {
             debug!(target: TARGET, mode = self.label(), is_new = chosen == 0, surprise = best, "resonance moved");
         }

@@ -134,7 +134,7 @@ impl Reduction {
         let Dims { n, p, t, .. } = size.dims();
         let lift = Dense::from_fn(p, n, |i, j| if i < n.get() { (i == j).into() } else { -gain[(i - n.get(), j)] });
         let packed = svec(&stage.congruence(&lift));
-        let system = self.closed_loop(size, gain, -discount).plus_identity(1.0);
+        let system = self.closed_loop(size, gain, -discount) + Dense::from_fn(t, t, |i, j| (i == j).into());
         let kernel = system.solve(&Dense::from_fn(t, Z::ONE, |i, _| packed[i]))?;
         Ok(self.backup_packed(size, stage.clone(), discount, kernel.flat()))
     }

@@ -92,12 +92,6 @@ impl Gram {
         sum
     }
 
-    /// Takes out samples that were added; accurate only while they are not much larger than those that stay.
-    pub fn remove(&mut self, other: &Self) {
-        axpy(&mut self.lower, -1.0, &other.lower);
-        self.count -= other.count;
-    }
-
     pub fn fade(&mut self, factor: f64) {
         self.lower.iter_mut().for_each(|value| *value *= factor);
         self.count *= factor;
@@ -109,12 +103,19 @@ impl Gram {
     }
 
     pub fn block(&self, rows: std::ops::Range<usize>, cols: std::ops::Range<usize>) -> Matrix {
-        Matrix::from_fn(rows.len(), cols.len(), |i, j| self.at(rows.start + i, cols.start + j))
+        self.part(rows.start, rows.len(), cols.start, cols.len())
+    }
+
+    /// The block with its top left corner at (`top`, `left`).
+    #[inline(always)]
+    pub fn part<R: Dim, C: Dim>(&self, top: usize, rows: R, left: usize, cols: C) -> Dense<R, C> {
+        Dense::from_fn(rows, cols, |i, j| self.at(top + i, left + j))
     }
 
     /// A diagonal block with the ridge, ready to be inverted.
-    pub fn ridged(&self, range: std::ops::Range<usize>) -> Matrix {
-        let mut block = self.block(range.clone(), range);
+    #[inline(always)]
+    pub fn ridged<N: Dim>(&self, first: usize, size: N) -> Dense<N, N> {
+        let mut block = self.part(first, size, first, size);
         (0..block.rows()).for_each(|i| block[(i, i)] = with_ridge(block[(i, i)]));
         block
     }

@@ -10,6 +10,12 @@ pub(super) const SMALL_SYSTEM: usize = 32;
 /// Σ aᵢbᵢ.
 #[inline(always)]
 pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    match (a, &b[..a.len()]) {
+        ([a0], [b0]) => return a0 * b0,
+        ([a0, a1], [b0, b1]) => return a0 * b0 + a1 * b1,
+        ([a0, a1, a2, a3], [b0, b1, b2, b3]) => return (a0 * b0 + a2 * b2) + (a1 * b1 + a3 * b3),
+        _ => {}
+    }
     let (a_chunks, a_rest) = a.as_chunks::<4>();
     let (b_chunks, b_rest) = b[..a.len()].as_chunks::<4>();
     let mut sums = [0.0; 4];

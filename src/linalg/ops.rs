@@ -145,7 +145,11 @@ impl Matrix {
     /// x'·self·x.
     #[inline]
     pub fn quadratic_form(&self, x: &[f64]) -> f64 {
-        x.iter().enumerate().map(|(i, xi)| xi * dot(self.row(i), x)).sum()
+        let mut sum = 0.0;
+        for (i, xi) in x.iter().enumerate() {
+            sum += xi * dot(x, self.row(i));
+        }
+        sum
     }
 
     /// Σ selfᵢⱼ·otherᵢⱼ.

@@ -73,7 +73,7 @@ impl<M> Outbox<M> {
     }
 
     /// Sends a message.
-    #[inline]
+    #[inline(always)]
     pub fn send<T>(&mut self, to: Address<T>, message: T)
     where
         M: Carries<T>,

@@ -52,18 +52,13 @@ pub(super) struct Slot<M> {
 
 impl<M: Message> Slot<M> {
     /// Hands the actor a message, or starts it on `None`. The caller catches panics, and passes them to `halt`.
-    #[inline]
+    #[inline(always)]
     pub fn deliver(&mut self, message: Option<M>, outbox: &mut Outbox<M>) {
         let (None, Some(actor)) = (&self.stop, &mut self.actor) else { return };
         self.step = message.as_ref().map_or(0, M::step);
-        let result = if self.traced {
-            tracing::error_span!(target: "limbic::runtime", "actor", actor = self.name, step = self.step, trial = self.trial)
-                .in_scope(|| {
-                    let result = actor.deliver(message, outbox);
-                    result.inspect_err(|fault| tracing::warn!(target: "limbic::runtime", ?fault, "stopped"))
-                })
-        } else {
-            actor.deliver(message, outbox)
+        let result = match self.traced {
+            true => deliver_traced(&mut **actor, (self.name, self.step, self.trial), message, outbox),
+            false => actor.deliver(message, outbox),
         };
         if let Err(fault) = result {
             self.halt(fault);
@@ -73,6 +68,17 @@ impl<M: Message> Slot<M> {
     pub fn halt(&mut self, fault: Fault) {
         self.stop = Some(fault.at(self.name, self.step));
     }
+}
+
+#[cold]
+fn deliver_traced<M: 'static>(
+    node: &mut dyn Node<M>,
+    (actor, step, trial): (&str, u64, Option<u64>),
+    message: Option<M>,
+    outbox: &mut Outbox<M>,
+) -> Result<(), Fault> {
+    let _span = tracing::error_span!(target: "limbic::runtime", "actor", actor, step, trial).entered();
+    node.deliver(message, outbox).inspect_err(|fault| tracing::warn!(target: "limbic::runtime", %fault, "stopped"))
 }
 
 /// Actors that know each other's addresses, ready to run once.

@@ -24,7 +24,7 @@ mod wiring;
 pub use load::{Loader, Override};
 pub use metrics::{Metric, Sense};
 pub use result::{Control, Inference, Interval, PhaseRecord, RunResult, Transfer};
-pub(crate) use shipped::{SCENARIOS, STUDIES, Shipped};
+pub(crate) use shipped::{SCENARIOS, STUDIES};
 
 use crate::actors::{
     Clusterer, Expert, ExpertSettings, Hippocampus, Neocortex, NeocortexSettings, PlantSettings, Simulator, Streams,

@@ -84,7 +84,7 @@ impl HippocampusActor {
                     memory.push(recollection);
                 }
                 Err(cause) => {
-                    warn!(target: TARGET, mode, rows, ?cause, "mode left out");
+                    warn!(target: TARGET, mode, rows, %cause, "mode left out");
                     fault = cause;
                 }
             }

@@ -119,10 +119,11 @@ impl PlantActor {
             self.offer_state(outbox);
             return Ok(());
         };
-        let transition = Transition::new(&before, &action.input, &self.measured, &action.probe, self.trial_step == 0);
         trace!(target: TARGET, state = ?before, input = ?action.input, "stepped");
-        self.journal.note_transition(&transition, self.reference.as_deref());
         if let Some(clusterer) = self.links.clusterer {
+            let transition =
+                Transition::new(&before, &action.input, &self.measured, &action.probe, self.trial_step == 0);
+            self.journal.note_transition(&transition, self.reference.as_deref());
             outbox.send(clusterer, ClustererInput::Transition { step: self.step, transition });
         }
         if let (Some(value), Some(reference)) = (&mut self.reference, &self.protocol.reference) {
