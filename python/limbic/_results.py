@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import html
 import json
 import os
 import warnings
 from collections.abc import Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -48,16 +48,20 @@ class _Rendered:
     """What is left of an outcome after pickling."""
 
     def __init__(self, outcome: Outcome | _Rendered) -> None:
-        self._texts: tuple[str, str, str] = outcome.json(), outcome.summary(), outcome.html()
+        self._values: dict[str, Any] = json.loads(outcome.json() or "{}")
+        self._summary: str = outcome.summary()
+        self._html: str = outcome.html()
 
-    def json(self) -> str:
-        return self._texts[0]
+    def json(self, key: str | None = None) -> str | None:
+        if key is None:
+            return json.dumps(self._values)
+        return json.dumps(self._values[key]) if key in self._values else None
 
     def summary(self) -> str:
-        return self._texts[1]
+        return self._summary
 
     def html(self) -> str:
-        return self._texts[2]
+        return self._html
 
     def save(self, folder: str, inputs: list[str]) -> None:
         raise InputError("a result that was pickled has lost its plots' data; save it before, or write its html()")
@@ -82,7 +86,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""
-        return dict(json.loads(self._outcome.json()))
+        return dict(json.loads(self._outcome.json() or "{}"))
 
     def html(self) -> str:
         """The report, as one page that needs no network."""
@@ -92,22 +96,23 @@ class Result:
         """Write what `--out` writes: result.json, report.html, plots and tables."""
         self._outcome.save(os.fspath(folder), [path for path in self._read if isinstance(path, str)])
 
-    @cached_property
-    def _values(self) -> dict[str, Any]:
-        return dict(_converted("", self.to_dict()))
-
     def __getitem__(self, key: str) -> Any:
-        return self._values[key]
+        text = self._outcome.json(key)
+        if text is None:
+            raise KeyError(key)
+        return _converted(key, json.loads(text))
 
     if not TYPE_CHECKING:
 
         def __getattr__(self, key: str) -> Any:
-            if key.startswith("_") or key not in self._values:
-                raise AttributeError(f"{type(self).__name__} has no attribute {key!r}")
-            return self._values[key]
+            # Unpickling asks for private names before there is an outcome.
+            if not key.startswith("_"):
+                with contextlib.suppress(KeyError):
+                    return vars(self).setdefault(key, self[key])
+            raise AttributeError(f"{type(self).__name__} has no attribute {key!r}")
 
     def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *self._values})
+        return sorted({*super().__dir__(), *self.to_dict()})
 
     def __repr__(self) -> str:
         return self._outcome.summary()

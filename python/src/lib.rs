@@ -57,6 +57,15 @@ fn interruptible<T: Send + 'static>(
     })
 }
 
+/// Runs `work` here if it `is_quick`, as a thread would then cost more than it gives, and else interruptibly.
+fn without_gil<T: Send + 'static>(
+    py: Python,
+    is_quick: bool,
+    work: impl FnOnce() -> Result<T, TaskError> + Send + 'static,
+) -> PyResult<T> {
+    if is_quick { py.detach(work).map_err(exception) } else { interruptible(py, None, work) }
+}
+
 #[pymodule]
 mod _native {
     use std::ffi::OsString;
@@ -77,22 +86,24 @@ mod _native {
     use crate::inputs::{Log, Source, decoded, overrides};
     #[pymodule_export]
     use crate::outcome::Outcome;
-    use crate::{exception, interruptible};
+    use crate::{interruptible, without_gil};
 
     type Array<'py> = Bound<'py, PyArray2<f64>>;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-    /// Up to this many states a Riccati equation takes milliseconds, and a thread would cost more than it gives.
-    const QUICK_STATES: usize = 100;
+    /// Up to this many states a Riccati equation takes milliseconds.
+    const QUICK_LQR: usize = 100;
+    /// Up to this many states the cost behind a gain does.
+    const QUICK_FIT: usize = 12;
 
     /// The gain and the kernel come as arrays too: writing them as JSON takes longer than finding them.
     #[pyfunction]
     fn lqr(py: Python, model: Source, cost: Option<Source>) -> PyResult<(Outcome, Array, Array)> {
-        let is_quick = model.size().is_some_and(|states| states <= QUICK_STATES);
+        let is_quick = model.size().is_some_and(|states| states <= QUICK_LQR);
         let work = move || tasks::lqr::lqr(&model.model()?, cost.map(|cost| cost.cost()).transpose()?.as_ref());
-        let result = if is_quick { py.detach(work).map_err(exception)? } else { interruptible(py, None, work)? };
+        let result = without_gil(py, is_quick, work)?;
         let (gain, kernel) = (result.gain.view().to_pyarray(py), result.kernel.view().to_pyarray(py));
         Ok((Outcome::new(result, |result| &result.warnings), gain, kernel))
     }
@@ -111,7 +122,8 @@ mod _native {
 
     #[pyfunction]
     fn infer(py: Python, log: Option<Log>, model: Option<Source>, settings: String) -> PyResult<Outcome> {
-        interruptible(py, None, move || {
+        let is_quick = log.is_none() && model.as_ref().and_then(Source::size).is_some_and(|states| states <= QUICK_FIT);
+        without_gil(py, is_quick, move || {
             let InferSettings { structure, pattern, expert, modes, input_weight, discount, delay } =
                 decoded("infer", &settings)?;
             let (model, log) = (model.map(|model| model.model()).transpose()?, log.map(Log::read).transpose()?);

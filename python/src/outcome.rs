@@ -1,22 +1,24 @@
 //! A result of any command, as Python holds it.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use limbic::report::{OutputError, Report};
 use limbic::tasks::TaskError;
 use pyo3::prelude::*;
+use serde_json::Value;
 
 /// [`Report`], without the generic methods that keep it from being an object.
 trait Shown: Send + Sync {
-    fn json(&self) -> String;
+    fn value(&self) -> Value;
     fn summary(&self) -> String;
     fn html(&self) -> String;
     fn save(&self, folder: &Path, inputs: &[&Path]) -> Result<(), OutputError>;
 }
 
 impl<T: Report + Send + Sync> Shown for T {
-    fn json(&self) -> String {
-        serde_json::to_string(self).expect("results have only strings as keys")
+    fn value(&self) -> Value {
+        serde_json::to_value(self).expect("results have only strings as keys")
     }
 
     fn summary(&self) -> String {
@@ -36,20 +38,24 @@ impl<T: Report + Send + Sync> Shown for T {
 #[pyclass(frozen, module = "limbic._native")]
 pub struct Outcome {
     result: Box<dyn Shown>,
+    value: OnceLock<Value>,
     #[pyo3(get)]
     warnings: Vec<String>,
 }
 
 impl Outcome {
     pub fn new<T: Report + Send + Sync + 'static>(result: T, warnings: fn(&T) -> &Vec<String>) -> Self {
-        Self { warnings: warnings(&result).clone(), result: Box::new(result) }
+        Self { warnings: warnings(&result).clone(), result: Box::new(result), value: OnceLock::new() }
     }
 }
 
 #[pymethods]
 impl Outcome {
-    fn json(&self) -> String {
-        self.result.json()
+    /// The JSON of the whole result or of one key, if it has that key.
+    #[pyo3(signature = (key=None))]
+    fn json(&self, key: Option<&str>) -> Option<String> {
+        let whole = self.value.get_or_init(|| self.result.value());
+        key.map_or(Some(whole), |key| whole.get(key)).map(Value::to_string)
     }
 
     fn summary(&self) -> String {

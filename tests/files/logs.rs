@@ -71,6 +71,8 @@ fn the_step_is_the_median_unless_it_is_given() {
     assert!(log.check_step(Some(0.01005), "m.toml").is_ok());
     assert_refused(log.check_step(Some(0.0102), "m.toml"), &["m.toml", "0.0102", "0.01"]);
     assert_eq!(read_log(&text, &LogOptions { dt: Some(2.0), ..LogOptions::default() }).unwrap().dt, Some(2.0));
+    let rounded = read_log(ramp((0..50).map(|k| (f64::from(k) * 2.4).round())), &LogOptions::default()).unwrap();
+    assert!(rounded.warnings[0].contains("uneven"));
     assert_refused(read_log("x1\n1\n2\n", &columns("rate(x1)", "")), &["--dt"]);
     assert_refused(read_log(ramp([0.0, 0.0, 0.0, 1.0]), &LogOptions::default()), &["--dt"]);
     assert_refused(read_log(ramp((0..20).rev().map(f64::from)), &LogOptions::default()), &["Sort the rows"]);

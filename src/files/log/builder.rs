@@ -67,7 +67,7 @@ impl Builder {
         let clock = Clock::new(&scan.times, &scan.trials);
         let dt = self.step_of(&clock, plan.time.is_some(), origin).map_err(refuse)?;
         let mut runs = stretches(&scan.trials, |row| scan.complete[row], |row| clock.follows(row));
-        self.warn(&table, &plan, &scan, &clock);
+        self.warn(&table, &plan, &scan, &clock, &runs);
         if !scan.rates.is_empty() {
             let dt = dt.ok_or_else(|| refuse("a rate needs the step: give --time COLUMN or --dt".into()))?;
             self.add_rates(&mut scan.rates, &mut runs, &clock, dt);
@@ -202,7 +202,7 @@ impl Builder {
         Ok(stretches(runs, |row| range.contains(&time(row)), |_| true))
     }
 
-    fn warn(&mut self, table: &impl Rows, plan: &Plan, scan: &Scan, clock: &Clock) {
+    fn warn(&mut self, table: &impl Rows, plan: &Plan, scan: &Scan, clock: &Clock, runs: &[Range<usize>]) {
         let mut warn = |text: String| self.warnings.push(format!("{}: {text}", table.origin()));
         if let Some(first) = scan.complete.iter().position(|complete| !complete) {
             let count = scan.complete.iter().filter(|complete| !**complete).count();
@@ -219,6 +219,12 @@ impl Builder {
         let (Some(time), Some(median)) = (plan.time, clock.median) else { return };
         let column = plan.wanted[time].0;
         let name = &table.names()[column];
+        if let Some(mean) = clock.other_mean(runs).filter(|_| self.options.dt.is_none()) {
+            warn(format!(
+                "`{name}` is uneven: its median step, {median}, is used, but its mean is {mean:.3e}. \
+                 If the times are rounded, give the true step with --dt"
+            ));
+        }
         let unit = (split_unit(name).1.or(table.unit(column)).or(name.rsplit('_').next()))
             .map(|unit| unit.trim_matches(['(', ')', '[', ']']))
             .filter(|unit| ["ms", "msec", "us", "µs", "ns", "min", "h"].contains(unit));

@@ -43,6 +43,14 @@ impl<'a> Clock<'a> {
         interval > 0.0 && interval < GAP
     }
 
+    /// The mean interval within `runs`, if it is not the median: the stamps are then rounded, or the rows uneven.
+    pub fn other_mean(&self, runs: &[Range<usize>]) -> Option<f64> {
+        let median = self.median?;
+        let span: f64 = runs.iter().map(|run| self.times[run.end - 1] - self.times[run.start]).sum();
+        let mean = span / runs.iter().map(|run| run.len() - 1).sum::<usize>() as f64;
+        ((mean / median - 1.0).abs() > 2.0 * SAME_STEP).then_some(mean)
+    }
+
     /// Replaces the `run` of `signal` by its backward difference, low-pass filtered by backward Euler. Returns how
     /// many rows at its start have no rate yet: the first, and those in which the filter settles.
     pub fn differentiate(&self, signal: &mut [f64], run: Range<usize>, dt: f64, filter: Option<f64>) -> usize {
