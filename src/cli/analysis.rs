@@ -42,11 +42,11 @@ A model file holds a and b, and may hold dt, time = \"continuous\", state_weight
   limbic infer --model plant-with-gain.toml --structure full --json > cost.json")]
     Infer {
         #[command(flatten)]
-        settings: InferArgs,
+        settings: Box<InferArgs>,
         #[command(flatten)]
         output: OutputArgs,
         #[command(flatten)]
-        log: LogArgs,
+        log: Box<LogArgs>,
     },
     /// Carry an inferred cost to a new plant, and compare that with copying the expert's gain
     #[command(after_help = "Example:
@@ -78,7 +78,7 @@ A model file holds a and b, and may hold dt, time = \"continuous\", state_weight
         #[command(flatten)]
         output: OutputArgs,
         #[command(flatten)]
-        log: LogArgs,
+        log: Box<LogArgs>,
     },
     /// Find the modes in a log, and the rows where each holds
     #[command(
@@ -91,7 +91,7 @@ A model file holds a and b, and may hold dt, time = \"continuous\", state_weight
         #[command(flatten)]
         output: OutputArgs,
         #[command(flatten)]
-        log: LogArgs,
+        log: Box<LogArgs>,
     },
 }
 

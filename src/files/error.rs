@@ -99,7 +99,7 @@ impl fmt::Display for InputError {
 }
 
 /// The candidate that `word` is most likely a misspelling of, if any is close.
-pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // The distance is quadratic in the length, and no misspelt name is this long.
     let shortened = |text: &str| text.chars().take(100).collect::<String>().to_lowercase();
     let word = shortened(word);

@@ -16,7 +16,6 @@ use std::io::Read;
 use std::path::Path;
 
 pub use document::{Document, Format};
-pub(crate) use error::nearest;
 pub use error::{InputError, Problem};
 pub use log::{Log, LogOptions, MAX_NUMBERS, MAX_ROWS, Setpoint, split_list};
 pub use matrix::{MatrixError, MatrixSpec, Shape};
