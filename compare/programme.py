@@ -35,10 +35,10 @@ def diagonal(a: Array, b: Array, gain: Array) -> Callable[[], Array]:
 
 
 def full(a: Array, b: Array, gain: Array) -> Callable[[], Array]:
-    """S is eliminated, which leaves one matrix inequality in P."""
-    f, kernel = a - b @ gain, cp.Variable(a.shape, symmetric=True)
-    weight = kernel - f.T @ kernel @ f - gain.T @ gain
-    problem = cp.Problem(cp.Minimize(cp.sum_squares(gain - b.T @ kernel @ f)), [weight >> 0])
+    """Both S and P are variables. With S eliminated it is no faster, and Clarabel fails at 30 states."""
+    f, kernel, weight = a - b @ gain, cp.Variable(a.shape, symmetric=True), cp.Variable(a.shape, PSD=True)
+    lyapunov = (weight + gain.T @ gain + f.T @ kernel @ f - kernel)[np.triu_indices(len(a))] == 0
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(gain - b.T @ kernel @ f)), [lyapunov])
 
     def solve() -> Array:
         problem.solve(solver=cp.CLARABEL)

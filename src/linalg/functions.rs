@@ -1,6 +1,6 @@
 //! Functions of a square matrix that need only products and LU.
 
-use super::{LinalgError, Matrix, by_order};
+use super::{LinalgError, Matrix, Vector, by_order};
 
 /// 2⁴⁴ powers resolve a spectral radius to about 1e-12, and are too few for rounding to fake a decay.
 const SQUARINGS: i32 = 44;
@@ -10,7 +10,7 @@ impl Matrix {
     pub fn spectral_radius(&self) -> f64 {
         by_order!(self.rows(), |n| {
             let (mut power, mut log_radius, mut weight) = (self.sized(n, n), 0.0, 1.0);
-            for _ in 0..=SQUARINGS {
+            for squarings in 0..=SQUARINGS {
                 let norm = power.norm();
                 if norm == 0.0 {
                     return 0.0;
@@ -19,10 +19,35 @@ impl Matrix {
                 }
                 (log_radius, weight) = (log_radius + norm.ln() * weight, weight / 2.0);
                 power = power * norm.recip();
-                power = &power * &power;
+                let (square, size) = (&power * &power, self.rows());
+                // For a small matrix, the remaining squarings cost less than this test.
+                if size >= 10
+                    && squarings >= 10
+                    && let Some(radius) = power.sized(size, size).radius_at_rank_two(&square.sized(size, size))
+                {
+                    return f64::exp(log_radius + radius.ln() * 2.0 * weight);
+                }
+                power = square;
             }
             f64::exp(log_radius)
         })
+    }
+
+    /// The spectral radius of a matrix of unit norm, if all but two of its eigenvalues have died out, as in most high
+    /// powers. It errs upwards, so that rounding never turns a radius of 1 into a stable one.
+    fn radius_at_rank_two(&self, square: &Self) -> Option<f64> {
+        // The two are the roots of z² − t·z + d, and that polynomial then annuls the matrix's range.
+        let t = self.trace();
+        let d = (t * t - square.trace()) / 2.0;
+        let discriminant = t * t / 4.0 - d;
+        let radius = if discriminant > 0.0 { t.abs() / 2.0 + discriminant.sqrt() } else { d.sqrt() };
+        let mut polynomial = square.clone().plus_identity(d);
+        polynomial.add_scaled(-t, self);
+        let probe = Vector::from_fn(self.rows(), |i| ((i + 1) as f64).sqrt());
+        let left = Self::column(&polynomial.apply(&self.apply(&probe))).norm();
+        // Roots that nearly coincide are too sensitive to rounding.
+        let is_clear = discriminant.abs() > 1e-4 * radius * radius;
+        (is_clear && left < 1e-11 * radius.powi(3)).then_some(radius * (1.0 + 1e-9))
     }
 
     /// Whether every eigenvalue lies inside the unit circle, proved by a power of norm under 1.

@@ -75,6 +75,17 @@ fn spectral_radius_matches_the_eigenvalues() {
         assert!((a.spectral_radius() / radius - 1.0).abs() < 1e-10);
         assert!((&a * (0.999 / radius)).is_stable() && !(&a * (1.001 / radius)).is_stable());
     }
+    // Three eigenvalues of one size, a double one, and a pair on the unit circle.
+    let radius = |corner: &Matrix| {
+        let mut a = Matrix::identity(12) * 0.5;
+        a.set_block(0, 0, corner);
+        a.spectral_radius()
+    };
+    let cycle = Matrix::from([[0.0, 0.9, 0.0], [0.0, 0.0, 0.9], [0.9, 0.0, 0.0]]);
+    assert!((radius(&cycle) - 0.9).abs() < 1e-11);
+    for marginal in [Matrix::identity(2), [[1.0, 0.1], [0.0, 1.0]].into(), [[0.6, 0.8], [-0.8, 0.6]].into()] {
+        assert!((1.0..1.0 + 1e-10).contains(&radius(&marginal)));
+    }
     assert!(!Matrix::from([[0.6, 0.8], [-0.8, 0.6]]).is_stable());
     assert_eq!(Matrix::from([[3.0]]).symmetric_eigen().unwrap().0, [3.0]);
 }
