@@ -77,7 +77,7 @@ def paper_trial(rng: np.random.Generator) -> float:
 
 def explore(rng: np.random.Generator, adapts: bool) -> Array:
     """[A B] from 300 probed steps. As the neocortex does, it can control the plant with what it has learnt so far."""
-    probe, process, y = rng.standard_normal((300, 1)), *(0.01 * rng.standard_normal((2, 301, 4)))
+    probe, process, y = rng.standard_normal((300, 1)), *(0.002 * rng.standard_normal((2, 301, 4)))
     x, gain, z = rng.standard_normal(4), np.zeros((1, 4)), np.empty((300, 5))
     y[0] += x
     for k in range(300):
@@ -93,8 +93,8 @@ def explore(rng: np.random.Generator, adapts: bool) -> Array:
 def default_trial(rng: np.random.Generator, adapts: bool = True) -> float:
     """`power-system` with plain least squares in place of limbic's noise model. Returns the regret."""
     hidden = 2 * np.eye(4)
-    x, u = simulate(rng, optimal_gain(POWER_A, POWER_B, hidden), 0.01 * rng.standard_normal((50, 10, 1)), 0.01)
-    y = x + 0.01 * rng.standard_normal(x.shape)
+    x, u = simulate(rng, optimal_gain(POWER_A, POWER_B, hidden), 0.002 * rng.standard_normal((50, 10, 1)), 0.002)
+    y = x + 0.002 * rng.standard_normal(x.shape)
     expert = -lstsq(y[:-1].reshape(-1, 4), u.reshape(-1, 1))[0].T
     theta = explore(rng, adapts)
 

@@ -86,6 +86,8 @@ impl Context<'_> {
 
     /// A model that the user vouches for: the number of one of the plant's modes, or a [`model`](Self::model).
     pub(crate) fn known_model(&self, key: &str, spec: &Value, noise: Option<f64>) -> Result<KnownModel, InputError> {
+        let is_ambiguous = spec.is_number() && self.table == "clusterer" && self.document.find("new_plant").is_some();
+        self.require(!is_ambiguous, key, "a model: with a [new_plant], a mode's number could mean either plant")?;
         let model = match spec.as_u64() {
             Some(mode) => self.designed.get(mode as usize).cloned().ok_or_else(|| {
                 self.error(

@@ -50,7 +50,11 @@ pub(crate) struct Controller {
     prior: Option<Prior>,
     policies: Vec<ModePolicy>,
     gain: Matrix,
-    probe_budget: Vector,
+    /// Per input, the standard deviation that the probe should have.
+    probe_sizes: Vector,
+    /// The same from the linear fit, for a learner that needs excitation before it can have a Q-function.
+    searching_probe: Option<Vector>,
+    has_policy: bool,
     label: Option<ModeId>,
     steps: u64,
     since_reset: u64,
@@ -74,7 +78,9 @@ impl Controller {
             policies: Vec::new(),
             gain: nominal.and_then(|nominal| task.optimal_gain(&nominal.plant)).unwrap_or_else(|| task.zero_gain()),
             task,
-            probe_budget: Vector::zeros(m),
+            probe_sizes: Vector::zeros(m),
+            searching_probe: None,
+            has_policy: false,
             label: None,
             steps: 0,
             since_reset: 0,
@@ -87,13 +93,13 @@ impl Controller {
     }
 
     /// The probe's standard deviation on one input. It vanishes with the noise, so `floor` holds until the open
-    /// segment is long enough to fit.
+    /// segment is long enough to fit, and there is a fit.
     pub fn probe_size(&self, input: usize, floor: f64) -> f64 {
         let needed = match &self.learner {
             Learner::Q(learner) => learner.samples_needed(),
             _ => self.shape.d + 2,
         };
-        self.probe_budget[input].max(if self.since_reset < needed as u64 { floor } else { 0.0 })
+        self.probe_sizes[input].max(if self.since_reset < needed as u64 || !self.has_policy { floor } else { 0.0 })
     }
 
     pub fn observe(&mut self, transition: &Transition, assignment: &Assignment) {
@@ -200,14 +206,21 @@ impl Controller {
             Learner::Q(learner) => learner.solve(mode, &self.task, &plant),
             _ => self.task.solve(&plant).ok_or("the identified model can't be stabilised"),
         };
+        let budget = |kernel: &Matrix| {
+            ((4 * self.shape.d) as f64 / samples.count).clamp(0.05, 1.0) * kernel.inner(&fit.noise).max(0.0)
+        };
         match solved {
             Ok((q, kernel)) => {
-                let share = ((4 * self.shape.d) as f64 / samples.count).clamp(0.05, 1.0);
                 self.policies.retain(|policy| policy.mode != mode);
-                self.policies.push(ModePolicy { mode, q, probe_budget: share * kernel.inner(&fit.noise).max(0.0) });
+                self.policies.push(ModePolicy { mode, q, probe_budget: budget(&kernel) });
                 trace!(target: TARGET, mode, samples = samples.count, "refitted");
             }
-            Err(reason) => debug!(target: TARGET, mode, samples = samples.count, reason, "gain rejected"),
+            Err(reason) => {
+                debug!(target: TARGET, mode, samples = samples.count, reason, "gain rejected");
+                if matches!(self.learner, Learner::Q(_)) {
+                    self.searching_probe = self.task.solve(&plant).map(|(q, kernel)| probe_sizes(budget(&kernel), &q));
+                }
+            }
         }
     }
 
@@ -217,18 +230,25 @@ impl Controller {
             (assignment.responsibilities.iter().filter(|(_, weight)| *weight >= NEGLIGIBLE))
                 .filter_map(|(mode, weight)| Some((weight, self.policies.iter().find(|policy| policy.mode == mode)?)))
         };
-        let Some(q) = QFunction::blend(terms().map(|(weight, policy)| (weight, &policy.q))) else {
+        let blended = QFunction::blend(terms().map(|(weight, policy)| (weight, &policy.q)));
+        self.has_policy = blended.is_some();
+        let Some(q) = blended else {
             // The last mode's gain can make a new one explode, unless A is known to be unchanged.
             if self.prior.is_none() && assignment.filing == Filing::AtReset {
                 self.gain = self.task.zero_gain();
-                self.probe_budget.fill(0.0);
             }
+            self.probe_sizes = self.searching_probe.take().unwrap_or_else(|| Vector::zeros(self.gain.rows()));
             return;
         };
         if let Ok(gain) = q.gain() {
-            let budget = terms().map(|(weight, policy)| weight * policy.probe_budget).sum::<f64>() / gain.rows() as f64;
-            self.probe_budget = Vector::from_fn(gain.rows(), |i| (budget / q.curvature[(i, i)]).sqrt());
+            self.probe_sizes = probe_sizes(terms().map(|(weight, policy)| weight * policy.probe_budget).sum(), &q);
             self.gain = gain;
         }
     }
+}
+
+/// Spends a budget evenly on the inputs.
+fn probe_sizes(budget: f64, q: &QFunction) -> Vector {
+    let inputs = q.curvature.rows();
+    Vector::from_fn(inputs, |i| (budget / (inputs as f64 * q.curvature[(i, i)])).sqrt())
 }

@@ -17,7 +17,11 @@ impl<R: Dim, C: Dim> Dense<R, C> {
     /// A matrix for a caller that overwrites every entry.
     #[inline(always)]
     pub(super) fn stale(rows: R, cols: C) -> Self {
-        Self { rows, cols, data: Entries::stale(rows.get() * cols.get()) }
+        Self {
+            rows,
+            cols,
+            data: Entries::stale(rows.get().checked_mul(cols.get()).expect("the matrix fits in memory")),
+        }
     }
 
     /// A matrix of zeros.

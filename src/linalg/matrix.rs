@@ -89,7 +89,7 @@ impl Matrix {
     #[inline]
     pub fn from_flat(rows: usize, cols: usize, entries: impl Into<Vector>) -> Self {
         let data = entries.into();
-        assert_eq!(data.len(), rows * cols, "wrong number of entries for a {rows}×{cols} matrix");
+        assert_eq!(Some(data.len()), rows.checked_mul(cols), "wrong number of entries for a {rows}×{cols} matrix");
         Self { rows, cols, data }
     }
 

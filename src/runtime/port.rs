@@ -121,6 +121,9 @@ impl Program<'_> {
                 idle.insert(self.port.spawn().map_err(|error| PortError::Start(self.port.command.join(" "), error))?)
             }
         };
+        if !output.buffer().is_empty() {
+            return Err(PortError::Unreadable(std::io::Error::other("it printed more than one line for a request")));
+        }
         let mut reply = String::new();
         let exchanged = async {
             child.stdin.as_mut().ok_or(std::io::ErrorKind::BrokenPipe)?.write_all((request + "\n").as_bytes()).await?;

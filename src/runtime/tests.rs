@@ -10,11 +10,14 @@ impl Message for Ball {
     }
 }
 
-/// Returns the ball until step 100; `Ok(false)` from `rule` drops it.
+/// Whether to return the ball at a step.
+type Rule = fn(u64) -> Result<bool, Fault>;
+
+/// Returns the ball until step 100.
 struct Player {
     partner: Address<Ball>,
     serves: bool,
-    rule: fn(u64) -> Result<bool, Fault>,
+    rule: Rule,
     last: u64,
 }
 
@@ -45,7 +48,7 @@ const EXECUTORS: [Executor; 4] =
     [Executor::Inline, Executor::Tokio, Executor::PerturbedTokio(1), Executor::PerturbedTokio(2)];
 
 /// One pair of players per rule; the receiver sees the odd steps.
-fn rallies(rules: &[fn(u64) -> Result<bool, Fault>]) -> System<Ball> {
+fn rallies(rules: &[Rule]) -> System<Ball> {
     let mut system = System::default();
     for (&rule, names) in rules.iter().zip([["server", "receiver"], ["second server", "second receiver"]]) {
         let [server, receiver] = names.map(|name| system.reserve(name));
@@ -56,7 +59,7 @@ fn rallies(rules: &[fn(u64) -> Result<bool, Fault>]) -> System<Ball> {
 }
 
 #[track_caller]
-fn assert_ends(rules: &[fn(u64) -> Result<bool, Fault>], expected: Option<(Status, &str, u64, &str)>) {
+fn assert_ends(rules: &[Rule], expected: Option<(Status, &str, u64, &str)>) {
     for executor in EXECUTORS {
         let stop = rallies(rules).run(executor, &Cancel::default()).unwrap().stop;
         assert_eq!(stop.as_ref().map(|stop| (stop.status, stop.actor, stop.step)), expected.map(|e| (e.0, e.1, e.2)));

@@ -12,6 +12,9 @@ use crate::files::{InputError, MatrixSpec, Shape};
 use crate::linalg::Matrix;
 
 const DEFAULT_STEPS: u64 = 100;
+/// Bounds the memory for samples, and for the matrices that are kept per interval.
+const MAX_NUMBERS: f64 = 4e8;
+const MAX_INTERVALS: f64 = 100_000.0;
 
 /// A plant, ready to run.
 pub(super) struct Stage {
@@ -274,5 +277,17 @@ fn protocol(
     context.require(trials > 0, "trials", "1 or more")?;
     let within = (1..=MAX_STEPS).contains(&trial_steps.saturating_mul(trials));
     context.require(within, "steps", &format!("1 step or more, and at most {MAX_STEPS} over all trials"))?;
+    let (steps, (n, m)) = ((trials * trial_steps) as f64, plant.size());
+    context.require(
+        steps * (n + m) as f64 <= MAX_NUMBERS,
+        "steps",
+        &format!("at most {MAX_NUMBERS:e} ÷ (states + inputs) steps"),
+    )?;
+    let most = (MAX_NUMBERS / 20.0 / (n * (n + m)) as f64).clamp(1.0, MAX_INTERVALS).floor();
+    context.require(
+        steps / plant.mean_stay() <= most,
+        "steps",
+        &format!("fewer steps or longer stays: this plant can switch {most} times in a run"),
+    )?;
     Ok(Protocol { trials, trial_steps, reference: None })
 }

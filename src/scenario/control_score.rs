@@ -37,11 +37,15 @@ pub(super) fn score(
         scores.set("right_mode_count", mode_count == truth.modes().len());
         scores.set("recall_steps", slowest_recall(&truth, &findings.live) as f64);
 
-        // A mode that was never visited has no error.
-        let mut errors = vec![0.0; outcome.learning.mode_total];
-        intervals.iter().for_each(|interval| errors[interval.mode as usize] = interval.gain_error);
-        scores.set("gain_error", errors.iter().fold(0.0, |worst: f64, &error| worst.max(error)));
-        errors.into_iter().enumerate().for_each(|(mode, error)| scores.set(mode_gain_error(mode), error));
+        let mut errors = vec![None; outcome.learning.mode_total];
+        intervals.iter().for_each(|interval| errors[interval.mode as usize] = Some(interval.gain_error));
+        scores.set("gain_error", errors.iter().flatten().fold(0.0, |worst: f64, &error| worst.max(error)));
+        for (mode, error) in errors.into_iter().enumerate() {
+            match error {
+                Some(error) => scores.set(mode_gain_error(mode), error),
+                None => scores.absent.push(mode_gain_error(mode)),
+            }
+        }
 
         match oracle_run(scenario, outcome, streams, options)? {
             Some(oracle) => {

@@ -114,15 +114,26 @@ impl Loader {
         Ok(self.check(document)?.0)
     }
 
-    pub(crate) fn apply(&self, document: &mut Document, overrides: &[Override]) -> Result<(), InputError> {
-        for Override { key, value, origin } in overrides {
+    fn apply(&self, document: &mut Document, overrides: &[Override]) -> Result<(), InputError> {
+        for (index, Override { key, value, origin }) in overrides.iter().enumerate() {
             if let Some((table, role)) = TABLES.iter().find(|(table, _)| key.strip_prefix(table) == Some(".kind"))
                 && let Ok(old) = kind_of(&self.registry, document, table, role)
-                && value != old.kind
+                && let Some(new) =
+                    self.registry.kinds().find(|new| new.role == *role && value == new.kind && new.kind != old.kind)
             {
-                let stale = old.settings.keys().map(|name| format!("{table}.{name}"));
-                let is_overridden = |key: &String| overrides.iter().any(|other| other.key == *key);
-                stale.filter(|key| !is_overridden(key)).for_each(|key| document.remove(&key));
+                for name in old.settings.keys() {
+                    let key = format!("{table}.{name}");
+                    if !(new.settings.contains_key(name) && overrides[..index].iter().any(|earlier| earlier.key == key))
+                    {
+                        document.remove(&key);
+                    }
+                }
+            }
+            // A table may take the place of a word, as a pattern does of `structure = "full"`.
+            if let Some((setting, _)) =
+                key.rsplit_once('.').filter(|(setting, _)| document.find(setting).is_some_and(Value::is_string))
+            {
+                document.remove(setting);
             }
             document.set(key, value.clone(), origin)?;
         }

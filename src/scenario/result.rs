@@ -157,6 +157,8 @@ pub struct PhaseRecord {
 #[derive(Default)]
 pub(super) struct Scores {
     values: Vec<(Cow<'static, str>, f64)>,
+    /// Metrics that do not apply to this run, such as the error in a mode that it never visited.
+    pub absent: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -182,12 +184,16 @@ pub(super) fn score(
     let status = outcome.stop.as_ref().map_or(success, |stop| stop.status);
     // A striatum that ran out of rounds still has a cost to judge.
     let is_judged = status.is_success() || status == Status::Stalled && has_rounds;
-    let metrics = scenario.metrics.iter().map(|metric| {
-        let measured =
-            scores.values.iter().find(|(name, value)| *name == metric.name && !value.is_nan()).map(|(_, value)| *value);
-        let worst = metric.sense.worst();
-        (metric.name.clone(), if is_judged { measured.or(worst) } else { worst.or(measured) }.unwrap_or(0.0))
-    });
+    let metrics =
+        scenario.metrics.iter().filter(|metric| scores.absent.iter().all(|name| *name != metric.name)).map(|metric| {
+            let measured = scores
+                .values
+                .iter()
+                .find(|(name, value)| *name == metric.name && !value.is_nan())
+                .map(|(_, value)| *value);
+            let worst = metric.sense.worst();
+            (metric.name.clone(), if is_judged { measured.or(worst) } else { worst.or(measured) }.unwrap_or(0.0))
+        });
     Ok(RunResult {
         format_version: FORMAT_VERSION,
         scenario: scenario.document.name().to_owned(),

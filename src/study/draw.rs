@@ -32,11 +32,22 @@ impl Draw {
     }
 
     pub fn sample(&self, mut noise: Noise) -> Value {
-        let mut one = || match (self.uniform, self.log_uniform, self.normal.unwrap_or_default()) {
+        self.shaped(|| match (self.uniform, self.log_uniform, self.normal.unwrap_or_default()) {
             (Some([low, high]), ..) => noise.uniform(low, high),
             (_, Some([low, high]), _) => noise.uniform(low.ln(), high.ln()).exp(),
             (.., [mean, deviation]) => mean + deviation * noise.normal(),
-        };
+        })
+    }
+
+    /// The lower (0) or upper (1) end of the range; five deviations from a normal distribution's mean.
+    pub fn extreme(&self, end: usize) -> Value {
+        let [mean, deviation] = self.normal.unwrap_or_default();
+        self.shaped(|| {
+            self.uniform.or(self.log_uniform).unwrap_or([mean - 5.0 * deviation, mean + 5.0 * deviation])[end]
+        })
+    }
+
+    fn shaped(&self, mut one: impl FnMut() -> f64) -> Value {
         match self.size {
             Some(size) => (0..size).map(|_| one()).collect(),
             None => one().into(),

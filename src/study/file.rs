@@ -39,9 +39,9 @@ struct File {
 }
 
 /// A table's leaves under their dotted keys, so that `a.b = 1` and `"a.b" = 1` mean the same.
-fn leaves(table: &Map<String, Value>, is_leaf: fn(&Map<String, Value>) -> bool) -> Vec<(String, &Value)> {
-    let under = |(name, value): (&String, _)| match value {
-        &Value::Object(ref inner) if !is_leaf(inner) => {
+fn leaves<'a>(table: &'a Map<String, Value>, is_leaf: fn(&Map<String, Value>) -> bool) -> Vec<(String, &'a Value)> {
+    let under = |(name, value): (&String, &'a Value)| match value {
+        Value::Object(inner) if !is_leaf(inner) => {
             leaves(inner, is_leaf).into_iter().map(|(key, leaf)| (format!("{name}.{key}"), leaf)).collect()
         }
         leaf => vec![(name.clone(), leaf)],
@@ -81,27 +81,33 @@ impl Study {
         let file: File = document.get("")?;
 
         let base = SCENARIOS.open(&file.scenario, is_file.then(|| document.folder()));
-        let mut base =
+        let base =
             base.map_err(
                 |error| if error.line.is_some() { error } else { document.error_at("scenario", error.to_string()) },
             )?;
-        loader.apply(&mut base, &overrides(&document, "set", &file.set))?;
+        let common = overrides(&document, "set", &file.set);
         let (keys, variants) = file.variants(&document)?;
         let draws = file.draws(&document)?;
-        if let Some(clash) = passed_on.iter().find(|given| keys.contains(&given.key) || draws.contains_key(&given.key))
+        let in_a_case = |key: &str| variants.iter().flat_map(|variant| &variant.case).find(|case| case.key == key);
+        let is_varied = |key: &String| keys.contains(key) || draws.contains_key(key) || in_a_case(key).is_some();
+        if let Some(Override { key, origin, .. }) = passed_on.iter().find(|given| is_varied(&given.key)) {
+            let remedy = format!("set it under `grid`, `cases` or `draws`, as in `grid.{key}=[…]`");
+            return Err(InputError::new(origin, format!("the study varies `{key}` itself; {remedy}")));
+        }
+        if let Some(Override { key, origin, .. }) =
+            keys.iter().chain(draws.keys()).map(String::as_str).chain(["seed"]).find_map(in_a_case)
         {
             return Err(InputError::new(
-                &clash.origin,
-                format!("the study varies `{0}` itself; to narrow it, set `grid.{0}` to a list", clash.key),
+                origin,
+                format!("a case can't set `{key}`, which the study varies in another way"),
             ));
         }
 
         let (mut groups, mut scenarios) = (Vec::new(), Vec::new());
         for Variant { values, case, grid } in variants {
-            let mut scenario = base.clone();
-            loader.apply(&mut scenario, &case)?;
-            let last: Vec<_> = grid.into_iter().chain(passed_on.iter().copied().cloned()).collect();
-            let scenario = loader.scenario_from(scenario, &last)?;
+            let all: Vec<_> =
+                common.iter().cloned().chain(case).chain(grid).chain(passed_on.iter().copied().cloned()).collect();
+            let scenario = loader.scenario_from(base.clone(), &all)?;
             groups.push(Group { values, scenario: scenario.document().value().clone() });
             scenarios.push(scenario);
         }
@@ -120,11 +126,15 @@ impl Study {
         }
         let given = given.iter().filter(|given| given.key != "trials").cloned().collect();
         let study = Self { design, presentation, replicates, scenarios, loader: loader.clone(), given };
-        // A draw's key, and one of its values, must suit every group.
+        // A value that the scenario refuses would otherwise count as a failure of the method.
         for scenario in study.scenarios.iter().filter(|_| !study.design.draws.is_empty()) {
-            let drawn: Vec<_> =
-                study.drawn(0).iter().map(|drawn| placed(&document, "draws", &drawn.key, &drawn.value)).collect();
-            loader.scenario_from(scenario.document().clone(), &drawn)?;
+            for end in 0..2 {
+                let extreme = |(key, draw): (&String, &Draw)| placed(&document, "draws", key, &draw.extreme(end));
+                loader.scenario_from(
+                    scenario.document().clone(),
+                    &study.design.draws.iter().map(extreme).collect::<Vec<_>>(),
+                )?;
+            }
         }
         Ok(study)
     }

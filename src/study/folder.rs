@@ -160,6 +160,10 @@ impl Writer {
             if rows.exists() {
                 let (trials, length) = manifest.read_trials(folder)?;
                 (finished, whole) = (trials.statuses.len() as u64, length);
+                // The other shards may hold later replicates than this one's last.
+                if finished == earlier.rows() {
+                    manifest.replicates = manifest.replicates.max(earlier.replicates);
+                }
             }
         }
         if let Some(last) = finished.checked_sub(1) {

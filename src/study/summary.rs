@@ -39,7 +39,7 @@ pub struct StudyResult {
     pub shown: Vec<String>,
     /// One per case and point of the grid.
     pub groups: Vec<GroupSummary>,
-    /// The worst trials, those that did not finish first.
+    /// The worst trials by the first metric shown.
     pub worst: Vec<WorstTrial>,
     /// What the user should know.
     pub warnings: Vec<String>,
@@ -156,7 +156,7 @@ impl StudyResult {
         };
         let (values, groups) = (&self.rows.metrics[index], self.groups.len());
         let sign = if matches!(self.metrics[index].sense, Sense::Higher | Sense::Rate) { -1.0 } else { 1.0 };
-        let badness = |row: usize| (!self.rows.statuses[row].is_success(), (sign * values[row]).max(f64::NEG_INFINITY));
+        let badness = |row: usize| ((sign * values[row]).max(f64::NEG_INFINITY), !self.rows.statuses[row].is_success());
         let mut worst: Vec<usize> = Vec::new();
         for row in 0..values.len() {
             worst.insert(worst.partition_point(|&other| badness(other) >= badness(row)), row);

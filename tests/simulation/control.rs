@@ -124,3 +124,22 @@ fn plants_switch_at_random_drift_and_clip() {
         run("mass-spring-damper", &["plant.input_limit=0.5", "neocortex.steps=300"]).learning.unwrap().samples.inputs;
     assert_eq!(inputs.flat().iter().fold(0.0, |largest: f64, input| largest.max(input.abs())), 0.5);
 }
+
+#[test]
+fn q_learning_keeps_probing_until_it_has_a_gain() {
+    let settings = [
+        "trials=20",
+        "neocortex.kind=q-learning",
+        "neocortex.probe=adaptive",
+        "plant.random.modes=1",
+        "plant.random.radius=[0.5, 0.9]",
+    ];
+    let group = &study("random-modes", &[&settings[..], &["plant.stay=2000"]].concat()).groups[0];
+    assert!(quantiles(group, "gain_error").1 < 0.9, "{:?}", quantiles(group, "gain_error"));
+}
+
+#[test]
+fn a_mode_that_was_never_visited_has_no_score() {
+    let metrics = run("mass-spring-damper", &["neocortex.steps=300"]).metrics;
+    assert!(metrics.contains_key("gain_error_mode_0") && !metrics.contains_key("gain_error_mode_1"));
+}

@@ -49,7 +49,7 @@ fn loader() -> Loader {
 
 #[test]
 fn every_way_of_going_wrong_names_actor_and_step() {
-    let cases: [(&str, &[&str], Status, &str, std::ops::Range<u64>, &str); 6] = [
+    let cases: [(_, &[&str], _, _, _, _); 6] = [
         ("mass-spring-damper", &["clusterer.kind=brittle"], Status::Failed, "clusterer", 12..13, "panicked: it broke"),
         ("mass-spring-damper", &["neocortex.kind=poisoned"], Status::Failed, "neocortex", 1..2, "NaN"),
         ("mass-spring-damper", &["neocortex.kind=fixed"], Status::Diverged, "plant", 300..600, "state_limit"),

@@ -9,7 +9,7 @@ fn a_mistake_gives_file_line_and_what_was_expected() {
     let folder = tempfile::tempdir().unwrap();
     let scenario = |rest: &str| ("run", format!("{PLANT}{rest}"));
     let study = |rest: &str| ("montecarlo", format!("scenario = 'power-system'\n{rest}"));
-    let cases: [(_, &[&str]); 15] = [
+    let cases: [(_, &[&str]); 19] = [
         (scenario("proces_noise = 1"), &["line 4", "did you mean `process_noise`"]),
         (scenario("sensor_noise = -1"), &["line 4", "0 or more"]),
         (scenario("[neocortx]"), &["line 4", "did you mean `neocortex`"]),
@@ -24,6 +24,10 @@ fn a_mistake_gives_file_line_and_what_was_expected() {
         (study("[grid]\nplant.process_noise = 1"), &["line 3", "a list"]),
         (study("metrics = ['regert']"), &["line 2", "did you mean `regret`"]),
         (study("[draws]\nplant.process_noise = { log_uniform = [0, 1] }"), &["line 3", "low over 0"]),
+        (scenario("modes = [{}, {}]\nstay = 1\n[neocortex]\nsteps = 1000000"), &["line 7", "longer stays"]),
+        (study("[cases.a]\nseed = 1"), &["line 3", "`seed`"]),
+        (study("cases.a.plant.process_noise = 1\ngrid.plant.process_noise = [2]"), &["line 2", "another way"]),
+        (study("draws.plant.process_noise = { normal = [0.01, 0.01] }"), &["line 2", "0 or more"]),
         (study("trials = 1000000000000"), &["line 2", "at most"]),
     ];
     for ((command, text), expected) in cases {

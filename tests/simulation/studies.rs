@@ -71,3 +71,16 @@ striatum.initial_weight = { log_uniform = [0.1, 10], size = 4 }
     assert_eq!(&rows[0][2], "'=1+1");
     assert_eq!(serde_json::from_str::<Vec<f64>>(&rows[0][3]).unwrap().len(), 4);
 }
+
+#[test]
+fn a_setting_outlives_a_change_of_kind_only_if_it_was_given_and_still_applies() {
+    let clusterer = |settings: &[&str]| {
+        Loader::default().scenario("mass-spring-damper-paper", &overrides(settings)).unwrap().document().value()["clusterer"].to_string()
+    };
+    assert_eq!(clusterer(&["clusterer.kind=mode-art"]), r#"{"kind":"mode-art"}"#);
+    assert_eq!(
+        clusterer(&["clusterer.vigilance=5", "clusterer.kind=mode-art"]),
+        r#"{"kind":"mode-art","vigilance":5}"#
+    );
+    assert_eq!(clusterer(&["clusterer.vigilance=5", "clusterer.kind=single"]), r#"{"kind":"single"}"#);
+}

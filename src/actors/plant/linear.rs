@@ -297,6 +297,15 @@ impl Simulator for Linear {
             .filter(|&total| total < u64::MAX)
     }
 
+    fn mean_stay(&self) -> f64 {
+        match &self.schedule {
+            Schedule::Cycle { visits, .. } => {
+                visits.iter().map(|visit| visit.steps as f64).sum::<f64>() / visits.len() as f64
+            }
+            Schedule::Random { mean_stay, .. } => *mean_stay,
+        }
+    }
+
     fn dt(&self) -> Option<f64> {
         self.dt
     }

@@ -53,6 +53,11 @@ pub trait Simulator: Send {
         None
     }
 
+    /// The mean length of an interval of its schedule, in steps.
+    fn mean_stay(&self) -> f64 {
+        f64::INFINITY
+    }
+
     /// Whether it stays in one mode.
     fn is_constant(&self) -> bool {
         self.modes().len() <= 1

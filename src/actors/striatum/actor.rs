@@ -81,7 +81,9 @@ impl StriatumActor {
         }
         (self.cost, self.policy) = (proposal.cost.clone(), None);
         self.round += 1;
-        outbox.send(self.neocortex, NeocortexInput::Cost { round: self.round, proposal: Box::new(proposal) });
+        // Without rounds it makes the first input together with state 0, and so has that step.
+        let round = if self.has_rounds { self.round } else { 0 };
+        outbox.send(self.neocortex, NeocortexInput::Cost { round, proposal: Box::new(proposal) });
         Ok(())
     }
 }
