@@ -206,9 +206,10 @@ impl Controller {
             Learner::Q(learner) => learner.solve(mode, &self.task, &plant),
             _ => self.task.solve(&plant).ok_or("the identified model can't be stabilised"),
         };
-        let budget = |kernel: &Matrix| {
-            ((4 * self.shape.d) as f64 / samples.count).clamp(0.05, 1.0) * kernel.inner(&fit.noise).max(0.0)
-        };
+        // Q-learning sees the input through its square, which a faint probe leaves under the noise.
+        let least_share = if matches!(self.learner, Learner::Q(_)) { 1.0 } else { 0.05 };
+        let share = ((4 * self.shape.d) as f64 / samples.count).clamp(least_share, 1.0);
+        let budget = |kernel: &Matrix| share * kernel.inner(&fit.noise).max(0.0);
         match solved {
             Ok((q, kernel)) => {
                 self.policies.retain(|policy| policy.mode != mode);

@@ -1,5 +1,7 @@
 //! Lyapunov equations by doubling.
 
+use smallvec::SmallVec;
+
 use super::Domain;
 use crate::linalg::{LinalgError, Matrix, by_order};
 
@@ -16,7 +18,7 @@ use crate::linalg::{LinalgError, Matrix, by_order};
 #[derive(Debug, Clone)]
 pub struct Lyapunov {
     /// F, F², F⁴, … until they vanish, which also proves that F is stable.
-    powers: Vec<Matrix>,
+    powers: SmallVec<[Matrix; 16]>,
     /// In continuous time, the M with which M'Q·M is the weight of the equivalent discrete equation.
     transform: Option<Matrix>,
 }
@@ -28,7 +30,7 @@ impl Lyapunov {
             Domain::Discrete => (f.clone(), None),
             Domain::Continuous => cayley(f).map(|(f, m)| (f, Some(m))).ok()?,
         };
-        let mut powers = Vec::with_capacity(12);
+        let mut powers = SmallVec::new();
         while powers.len() < 48 {
             match power.norm() {
                 // Well past √ε, because the norm understates entries of states in small units.
