@@ -33,7 +33,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use delay::{Delay, predicted};
 pub use gain::{GainEstimate, estimate_gain};
-pub use model::{ModelEstimate, estimate_gain_and_model, estimate_model};
+pub use model::{ModelEstimate, estimate_model};
 pub(crate) use moments::Moments;
 pub(crate) use q_jackknife::learn_q_function;
 pub use q_learning::{QSolution, Reduction};

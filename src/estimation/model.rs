@@ -46,18 +46,7 @@ struct Account {
 /// Identifies the plant behind the samples, in open or closed loop. The input must have a part that does not follow
 /// from the state.
 pub fn estimate_model(samples: &Samples, estimator: Estimator) -> Result<ModelEstimate, EstimationError> {
-    estimate_gain_and_model(samples, estimator)?.1
-}
-
-/// [`estimate_gain`](super::estimate_gain) and [`estimate_model`] in one pass. Pure feedback gives a gain but no model.
-pub fn estimate_gain_and_model(
-    samples: &Samples,
-    estimator: Estimator,
-) -> Result<(GainEstimate, Result<ModelEstimate, EstimationError>), EstimationError> {
-    let moments = Moments::new(samples.into(), false)?;
-    let gain = moments.gain(estimator)?;
-    let model = moments.model(estimator, &gain);
-    Ok((gain, model))
+    Moments::new(samples.into(), false)?.model(estimator, None)
 }
 
 impl Moments<'_> {
@@ -88,11 +77,14 @@ impl Moments<'_> {
         (0..self.states()).map(|i| 1.0 - left[(i, i)] / steps[(i, i)]).collect()
     }
 
-    /// `law` is the estimate of the gain from these moments, which tells whether the input saw the sensor noise.
-    pub fn model(&self, estimator: Estimator, law: &GainEstimate) -> Result<ModelEstimate, EstimationError> {
+    /// `law` is the automatic estimate of the gain from these moments, if it is at hand already.
+    pub fn model(&self, estimator: Estimator, law: Option<&GainEstimate>) -> Result<ModelEstimate, EstimationError> {
         let (n, m, dynamics) = (self.states(), self.inputs(), self.dynamics());
         if self.rows < n + m {
             return Err(EstimationError::TooFewRows { found: self.rows, needed: n + m });
+        }
+        if let Some(state) = self.dependent_state(DEPENDENT) {
+            return Err(EstimationError::DependentState(state));
         }
         if let Some(input) = self.dependent_input(DEPENDENT) {
             return Err(EstimationError::UnexcitedInput(input));
@@ -110,7 +102,7 @@ impl Moments<'_> {
                 // The input's own part, u + K·y, stands in for u, which may have seen the sensor noise.
                 let past = self.past().len();
                 let mut candidates = Matrix::zeros(m + n + past, m + past);
-                candidates.set_block(0, 0, &Matrix::identity(m).above(&law.gain.t()));
+                candidates.set_block(0, 0, &Matrix::identity(m).above(&-self.law().least_squares()?.theta.t()));
                 candidates.set_block(m + n, m, &Matrix::identity(past));
                 dynamics.completed(dynamics.two_stage(&(n..self.past().end), &candidates)?)?.into()
             }
@@ -118,12 +110,17 @@ impl Moments<'_> {
     }
 
     /// The input's response to the newest logged state, given the earlier samples: the gain in closed loop whatever
-    /// the probe, and zero in open loop.
-    fn direct_feedback(&self) -> Result<Matrix, LinalgError> {
-        let known = self.state().start..self.past().end;
-        let covariance = self.block(&known, &known);
-        let response = self.block(&self.input(), &known) * whitener(&covariance, &covariance)?.gram();
-        Ok(-response.block(0..self.inputs(), 0..self.states()))
+    /// the probe. `None` if it is no more than chance, as in open loop.
+    fn direct_feedback(&self) -> Result<Option<Matrix>, LinalgError> {
+        let (n, m, known) = (self.states(), self.inputs(), self.state().start..self.past().end);
+        let (covariance, cross) = (self.block(&known, &known), self.block(&self.input(), &known));
+        let inverse = whitener(&covariance, &covariance)?.gram();
+        let (response, spread) = (&cross * &inverse, self.block(&self.input(), &self.input()));
+        let gain = -response.block(0..m, 0..n);
+        let rows = whitener(&(&spread - response.mul_t(&cross)), &spread)?;
+        let evidence = (rows * &gain).mul_t(&inverse.block(0..n, 0..n).cholesky()?.inverse_lower()).norm().powi(2);
+        let chance = (m * n) as f64 + 3.0 * ((2 * m * n) as f64).sqrt();
+        Ok((evidence * self.rows as f64 > chance).then_some(gain))
     }
 
     fn account(
@@ -143,21 +140,24 @@ impl Moments<'_> {
     }
 
     /// Averages the model for an input that saw the sensor noise with that for one that did not.
-    fn weigh_accounts(&self, start: &Matrix, law: &GainEstimate) -> Result<ModelEstimate, EstimationError> {
+    fn weigh_accounts(&self, start: &Matrix, law: Option<&GainEstimate>) -> Result<ModelEstimate, EstimationError> {
+        let feedback = self.direct_feedback()?;
+        let own = (feedback.is_some() && law.is_none()).then(|| self.gain(Estimator::Auto)).transpose()?;
         // An input that obeys a law has told of the noise already; any other says nothing.
-        let logger = law.logger.as_ref().filter(|_| law.p_value > SIGNIFICANT);
-        let evidence = logger.map(|_| law.logger_evidence);
-        let seen = || self.account(Some(self.direct_feedback()?), None, start);
+        let law = law.or(own.as_ref()).filter(|law| feedback.is_some() && law.p_value > SIGNIFICANT);
+        let logger = law.and_then(|law| law.logger.as_ref());
+        let evidence = logger.and(law).map(|law| law.logger_evidence);
+        let seen = || self.account(feedback.clone(), None, start);
         let unseen = || self.account(None, logger, start);
-        let (mut best, rival) = match evidence {
-            Some(DECISIVE..) => (unseen()?, None),
-            Some(evidence) if evidence < -DECISIVE => (seen()?, None),
-            _ => {
-                let (seen, unseen) = (seen()?, unseen()?);
-                let evidence = evidence.unwrap_or((seen.fit.misfit - unseen.fit.misfit) / 2.0);
-                let (best, rival) = if evidence > 0.0 { (unseen, seen) } else { (seen, unseen) };
-                (best, Some((rival, -evidence.abs())))
-            }
+        let (mut best, rival) = if feedback.is_none() || evidence > Some(DECISIVE) {
+            (unseen()?, None)
+        } else if evidence.is_some_and(|evidence| evidence < -DECISIVE) {
+            (seen()?, None)
+        } else {
+            let (seen, unseen) = (seen()?, unseen()?);
+            let evidence = evidence.unwrap_or((seen.fit.misfit - unseen.fit.misfit) / 2.0);
+            let (best, rival) = if evidence > 0.0 { (unseen, seen) } else { (seen, unseen) };
+            (best, Some((rival, -evidence.abs())))
         };
         let mut coefficients = best.coefficients.ok_or(EstimationError::UnexcitedInput(0))?;
         if let Some((rival, evidence)) = rival {

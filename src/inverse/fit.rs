@@ -53,8 +53,9 @@ pub fn fit_cost(observations: &[Observation], options: &FitOptions) -> Result<Co
     let centre = problem.centre(options.start.as_ref())?;
     problem.calibrate(&problem.cost(&centre))?;
     let precision = if problem.blocks() > 0 { NOISY } else { EXACT };
-    let mut current = problem.enlarged(problem.iterate(centre).ok_or(LinalgError::NoConvergence)?, precision.floor);
-    if problem.blocks() > 0 {
+    let mut current =
+        problem.enlarged(problem.iterate(centre.clone()).ok_or(LinalgError::NoConvergence)?, precision.floor);
+    if problem.blocks() > 0 && current.theta != centre {
         // The model's part of the error depends on the cost.
         problem.calibrate(&problem.cost(&current.theta))?;
         current = problem.measured(current.theta, current.solutions);

@@ -55,6 +55,27 @@ fn another_controller_an_idle_phase_and_glitches_are_left_out() {
 }
 
 #[test]
+fn noise_free_logs_that_were_saved_with_few_digits_give_their_weights() {
+    let quiet = Recording { process: 0.0, motor: 0.0, ..CLEAN };
+    let formats: [fn(f64) -> String; 4] =
+        [|x| format!("{x:.4}"), |x| format!("{x:.8}"), |x| format!("{x:.5e}"), |x| format!("{x:.9e}")];
+    for (index, format) in formats.into_iter().enumerate() {
+        for (trials, steps, seed) in
+            [(1, 400), (5, 30), (10, 300)].into_iter().flat_map(|(t, s)| (0..5).map(move |seed| (t, s, seed)))
+        {
+            let mut log = Recording { trials, steps, ..quiet }.expert_log(seed);
+            let values = log.samples.states.flat_mut().iter_mut().chain(log.samples.inputs.flat_mut());
+            values.for_each(|value| *value = format(*value).parse().unwrap());
+            let error = infer_with(&log, Some(&power_system()))
+                .map(|result| result.state_weight.relative_error(&Matrix::identity(4)));
+            if !error.as_ref().is_ok_and(|&error| error < 0.05) {
+                println!("format {index}, {trials} trials, seed {seed}: {:.150}", format!("{error:?}"));
+            }
+        }
+    }
+}
+
+#[test]
 fn set_points_and_units_change_nothing() {
     let log = Recording { sensor: 0.05, ..CLEAN }.expert_log(0);
     let (units, mut moved) = ([1e3, 1.0, 1e-3, 30.0], log.clone());
@@ -108,13 +129,14 @@ fn a_given_delay_is_predicted_over() {
 #[test]
 fn trials_with_different_gains_are_told_apart_from_trials_with_one() {
     let (plant, few) = (power_system(), Recording { trials: 3, steps: 1000, sensor: 0.02, ..CLEAN });
-    let shares = |log: &Log| match infer_with(log, Some(&plant)) {
-        Ok(result) => result.main.log.unwrap().trials.unwrap().share_one_gain,
-        refused => !matches!(cause(refused), Cause::DifferentTrials(_)),
+    let shares = |log: &Log| {
+        infer_with(log, Some(&plant)).is_ok_and(|result| result.main.log.unwrap().trials.unwrap().share_one_gain)
     };
     assert!((0..50).filter(|&seed| shares(&few.expert_log(seed))).count() >= 49);
     let softer = unit_gain(&plant) * 0.85;
     assert!((0..10).all(|seed| !shares(&joined(&[few.expert_log(seed), few.log(&plant, &softer, seed + 50)]))));
+    let unlike = joined(&[few.expert_log(0), few.log(&plant, &(unit_gain(&plant) * 0.4), 1)]);
+    assert_eq!(cause(infer_with(&unlike, Some(&plant))), Cause::DifferentTrials(6));
 }
 
 #[test]

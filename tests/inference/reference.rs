@@ -54,7 +54,8 @@ fn the_pendubots_whole_log_gives_its_weights() {
     let result = infer(Some(&log), Some(&Model::read(data("logs/pendubot/model.json")).unwrap()), &options).unwrap();
     let error = (result.state_weight - Matrix::from_diagonal(&[2.341463, 2.341463, 0.365854, 0.365854])).norm();
     println!("pendubot: weights off by {error:.1e}; {:#?}", result.warnings);
-    assert!(error < 1e-6 && (result.left_out[0].start, result.left_out[0].end) >= (0, 1));
+    assert!(error < 1e-6);
+    assert_eq!((result.left_out[0].start, result.left_out[0].end), (0, 1825));
 }
 
 #[test]

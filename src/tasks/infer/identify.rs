@@ -53,7 +53,7 @@ pub(crate) fn identify(log: &Log, moments: &Moments, law: &GainEstimate) -> Resu
     if let Some(input) = moments.dependent_input(DUPLICATE) {
         return Err(unexcited(input));
     }
-    let model = moments.model(Estimator::Auto, law).map_err(|error| match error {
+    let model = moments.model(Estimator::Auto, Some(law)).map_err(|error| match error {
         EstimationError::UnexcitedInput(input) => unexcited(input),
         other => other.into(),
     })?;

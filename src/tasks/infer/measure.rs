@@ -69,7 +69,8 @@ pub(super) fn measure(
     let law = AffineLaw::through(&moments, &estimate.gain);
     let trials = TrialTest::new(rows, &log.trials, &law, &estimate);
     check_law(&moments, &mut estimate, [rows, acted], delay, &mut warnings).map_err(|cause| match (cause, trials) {
-        (Cause::NoLinearLaw(_), Some(test)) if !test.share_one_gain => Cause::DifferentTrials(test.trials),
+        // Residuals that are not noise also make trials look different, so only overwhelming evidence is blamed.
+        (Cause::NoLinearLaw(_), Some(test)) if test.p_value < 1e-12 => Cause::DifferentTrials(test.trials),
         (cause, _) => cause,
     })?;
 

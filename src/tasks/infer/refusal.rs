@@ -49,7 +49,7 @@ pub enum Cause {
         "no linear feedback law explains the input: what the best one leaves ({:.0}% of the input) follows the earlier \
          rows, in a way that neither white, correlated nor coloured sensor noise accounts for. The log may be \
          open-loop, or the expert may have a slow probe, a delay (see --delay), a filter (see --rate-filter), a state that is not named, or \
-         several modes (see --modes auto)",
+         several gains or modes (see --modes auto)",
         100.0 * .0
     )]
     NoLinearLaw(f64),
