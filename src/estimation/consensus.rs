@@ -136,7 +136,9 @@ impl Excerpt {
             let spread = Matrix::from_fn(targets.rows(), targets.cols(), |i, j| targets[(i, j)] - means[j]).norm();
             let unexplained = law.size() * (targets.flat().len() as f64).sqrt() / spread;
             let spans = first_dependent(&self.regressors.select_rows(&law.members).gram(), 1e-9).is_none();
-            law.members.len() >= core && spans && unexplained < 0.7 * whole.size()
+            // If all rows nearly obey one law, the faintest must not overrule it: rounding gives them laws of their own.
+            let is_faint = whole.size() < 0.05 && spread < 0.1 * (targets.flat().len() as f64).sqrt();
+            law.members.len() >= core && spans && !is_faint && unexplained < 0.7 * whole.size()
         };
         let evidence = |law: &Law| law.members.len() as f64 * (whole.size() / law.size()).ln();
         grown.filter(stands_out).max_by(|a, b| evidence(a).total_cmp(&evidence(b)))

@@ -60,17 +60,19 @@ fn noise_free_logs_that_were_saved_with_few_digits_give_their_weights() {
     let formats: [fn(f64) -> String; 4] =
         [|x| format!("{x:.4}"), |x| format!("{x:.8}"), |x| format!("{x:.5e}"), |x| format!("{x:.9e}")];
     for (index, format) in formats.into_iter().enumerate() {
-        for (trials, steps, seed) in
-            [(1, 400), (5, 30), (10, 300)].into_iter().flat_map(|(t, s)| (0..5).map(move |seed| (t, s, seed)))
+        for (trials, steps, seed) in [(1, 400), (5, 30), (10, 300), (2, 3000)]
+            .into_iter()
+            .flat_map(|(t, s)| (0..10).map(move |seed| (t, s, seed)))
         {
             let mut log = Recording { trials, steps, ..quiet }.expert_log(seed);
             let values = log.samples.states.flat_mut().iter_mut().chain(log.samples.inputs.flat_mut());
             values.for_each(|value| *value = format(*value).parse().unwrap());
             let error = infer_with(&log, Some(&power_system()))
                 .map(|result| result.state_weight.relative_error(&Matrix::identity(4)));
-            if !error.as_ref().is_ok_and(|&error| error < 0.05) {
-                println!("format {index}, {trials} trials, seed {seed}: {:.150}", format!("{error:?}"));
-            }
+            assert!(
+                error.as_ref().is_ok_and(|&error| error < 0.05),
+                "format {index}, {trials} trials, seed {seed}: {error:?}"
+            );
         }
     }
 }

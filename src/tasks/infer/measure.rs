@@ -59,7 +59,8 @@ pub(super) fn measure(
     let selection = Selection::of_law(acted.samples, acted.runs);
     let rows = selection.rows(acted.samples);
     let held = selection.reasons.iter().filter(|&&reason| reason == Some(Exclusion::HeldInput)).count();
-    if held > 9 * rows.indices().count() {
+    let moving = rows.indices().count();
+    if held > 9 * moving && moving < 5 * (log.states.len() + log.inputs.len()) {
         examine(log, logged)?;
         return Err(Cause::OpenLoop("it stands still while the states move").into());
     }
