@@ -152,7 +152,7 @@ impl Problem {
 
         let growth =
             Matrix::column(&self.residual(&theta, optima.iter().map(|optimum| optimum.along_state_weight(&guess))));
-        let multiple = &guess * (1.0 - growth.inner(&residual) / growth.inner(&growth)).max(0.1).min(1e12);
+        let multiple = &guess * (1.0 - growth.inner(&residual) / growth.inner(&growth).max(1e-300)).clamp(0.1, 1e12);
         if start.is_some() || self.state.len() < n {
             return Ok(self.coordinates(&multiple, r));
         }

@@ -55,7 +55,7 @@ fn another_controller_an_idle_phase_and_glitches_are_left_out() {
 }
 
 #[test]
-fn noise_free_logs_that_were_saved_with_few_digits_give_their_weights() {
+fn noise_free_logs_that_were_saved_with_few_digits_give_their_gain() {
     let quiet = Recording { process: 0.0, motor: 0.0, ..CLEAN };
     let formats: [fn(f64) -> String; 4] =
         [|x| format!("{x:.4}"), |x| format!("{x:.8}"), |x| format!("{x:.5e}"), |x| format!("{x:.9e}")];
@@ -68,9 +68,9 @@ fn noise_free_logs_that_were_saved_with_few_digits_give_their_weights() {
             let values = log.samples.states.flat_mut().iter_mut().chain(log.samples.inputs.flat_mut());
             values.for_each(|value| *value = format(*value).parse().unwrap());
             let error = infer_with(&log, Some(&power_system()))
-                .map(|result| result.state_weight.relative_error(&Matrix::identity(4)));
+                .map(|result| result.main.gain.relative_error(&unit_gain(&power_system())));
             assert!(
-                error.as_ref().is_ok_and(|&error| error < 0.05),
+                error.as_ref().is_ok_and(|&error| error < 0.01),
                 "format {index}, {trials} trials, seed {seed}: {error:?}"
             );
         }
