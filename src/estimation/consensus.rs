@@ -84,6 +84,11 @@ impl Excerpt {
         Some(Law { coefficients, members, noise, reach: whitener(&gram, &gram).ok()? })
     }
 
+    /// Whether a law's members move in every direction of the state, as the late rows of a transient do not.
+    pub fn is_determined(&self, law: &Law) -> bool {
+        first_dependent(&self.regressors.select_rows(&law.members).gram(), 1e-8).is_none()
+    }
+
     /// Fits to short stretches, which find a phase of the log, and to a few rows from anywhere, which find rows
     /// that are scattered over it.
     fn candidates(&self) -> impl Iterator<Item = Matrix> {
@@ -135,10 +140,10 @@ impl Excerpt {
             let means = Vector::from_fn(targets.cols(), mean);
             let spread = Matrix::from_fn(targets.rows(), targets.cols(), |i, j| targets[(i, j)] - means[j]).norm();
             let unexplained = law.size() * (targets.flat().len() as f64).sqrt() / spread;
-            let spans = first_dependent(&self.regressors.select_rows(&law.members).gram(), 1e-9).is_none();
+
             // If all rows nearly obey one law, the faintest must not overrule it: rounding gives them laws of their own.
             let is_faint = whole.size() < 0.05 && spread < 0.1 * (targets.flat().len() as f64).sqrt();
-            law.members.len() >= core && spans && !is_faint && unexplained < 0.7 * whole.size()
+            law.members.len() >= core && self.is_determined(law) && !is_faint && unexplained < 0.7 * whole.size()
         };
         let evidence = |law: &Law| law.members.len() as f64 * (whole.size() / law.size()).ln();
         grown.filter(stands_out).max_by(|a, b| evidence(a).total_cmp(&evidence(b)))

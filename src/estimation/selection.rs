@@ -148,7 +148,9 @@ impl Limits {
             let found = Self { coefficients: law.coefficients.clone(), ranges };
             let inside = start.members.iter().copied().filter(|&i| found.admits(excerpt.regressors.row(i)));
             // Limits that leave hardly any rows are the noise's doing, as when the input is bang-bang.
-            let Some(law) = excerpt.fit(inside.collect()).filter(|law| 10 * law.members.len() > start.members.len())
+            let Some(law) = excerpt
+                .fit(inside.collect())
+                .filter(|law| 10 * law.members.len() > start.members.len() && excerpt.is_determined(law))
             else {
                 break;
             };
