@@ -141,8 +141,9 @@ impl Excerpt {
             let spread = Matrix::from_fn(targets.rows(), targets.cols(), |i, j| targets[(i, j)] - means[j]).norm();
             let unexplained = law.size() * (targets.flat().len() as f64).sqrt() / spread;
 
-            // If all rows nearly obey one law, the faintest must not overrule it: rounding gives them laws of their own.
-            let is_faint = whole.size() < 0.05 && spread < 0.1 * (targets.flat().len() as f64).sqrt();
+            // If all rows nearly obey one law, those with the lesser part of the signal must not overrule it:
+            // rounding gives them laws of their own.
+            let is_faint = whole.size() < 0.02 && spread * spread < 0.5 * self.targets.flat().len() as f64;
             law.members.len() >= core && self.is_determined(law) && !is_faint && unexplained < 0.7 * whole.size()
         };
         let evidence = |law: &Law| law.members.len() as f64 * (whole.size() / law.size()).ln();
