@@ -1,6 +1,7 @@
 """Logs, from files, frames and arrays, as the compiled module takes them."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias, TypedDict
 
@@ -59,6 +60,10 @@ def _columns(table: Any, trial: str | None) -> Columns:
     return [(str(name), real_array(table[name], name).reshape(-1)) for name in names]
 
 
+# Leaving one of these out would silently change the states, the inputs or the step.
+_TAKEN_BY_DEFAULT = re.compile(r"[xu]\d+|(t|time|timestamp|datetime)([\W_].*)?", re.IGNORECASE)
+
+
 def _frame_columns(frame: Any, trial: str) -> Columns:
     import pandas as pd
 
@@ -83,6 +88,8 @@ def _frame_columns(frame: Any, trial: str) -> Columns:
             column = (column - start) / pd.Timedelta(seconds=1) if column.count() else column.isna() * np.nan
         if column.dtype.kind in "fiub":
             columns.append((name, column.to_numpy(np.float64, na_value=np.nan)))
+        elif _TAKEN_BY_DEFAULT.fullmatch(name):
+            raise InputError(f"column `{name}` holds more than numbers or ISO stamps; convert it, or drop it")
     return columns
 
 

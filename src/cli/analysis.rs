@@ -227,12 +227,6 @@ impl OutputArgs {
     }
 }
 
-impl From<InputError> for TaskError {
-    fn from(error: InputError) -> Self {
-        Self::bad_input(error)
-    }
-}
-
 impl AnalysisCommand {
     pub(super) fn execute(self) -> Result<(), TaskError> {
         match self {

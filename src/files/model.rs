@@ -152,11 +152,14 @@ impl Model {
         let a = document.matrix("a", &a, shape)?;
         let b = document.matrix("b", &b, Shape::Input(a.rows()))?;
         let (n, m) = b.shape();
+        let domain = document.get::<Option<Domain>>("time")?.unwrap_or_default();
+        // A continuous result's `dt` is its log's. Sampling at it would apply the continuous weights per step.
+        let dt = step(document)?.filter(|_| domain == Domain::Discrete || document.find("format_version").is_none());
         Ok(Self {
             origin: document.name().to_owned(),
             name: document.get("name")?,
-            plant: Plant { a, b, domain: document.get::<Option<Domain>>("time")?.unwrap_or_default() },
-            dt: step(document)?,
+            plant: Plant { a, b, domain },
+            dt,
             gain: source.matrix("gain", Shape::Exact(m, n))?,
             weights: Weights::read(&source, n, m)?,
             states: names(document, "states", n)?,
@@ -204,8 +207,9 @@ impl CostFile {
         }
         let dt = step(&document)?;
         // As in a model file, a continuous plant with a step is controlled in discrete time.
-        let is_sampled = dt.is_some() && document.find("format_version").is_none();
-        let time = if is_sampled { Some(Domain::Discrete) } else { document.get("time")? };
+        let stated: Option<Domain> = document.get("time")?;
+        let is_typed_model = document.find("a").is_some() && document.find("format_version").is_none();
+        let time = if dt.is_some() && (is_typed_model || stated.is_none()) { Some(Domain::Discrete) } else { stated };
         Ok(Self { document, time, dt, warnings: Vec::new() })
     }
 
@@ -237,13 +241,40 @@ impl CostFile {
     pub fn names(&self, key: &str, own: Option<&[String]>, count: usize) -> Result<Option<Vec<String>>, InputError> {
         let recorded = names(&self.document, key, count)?;
         if let Some((recorded, own)) = recorded.as_ref().zip(own)
-            && recorded.iter().zip(own).any(|(name, other)| name != other && own.contains(name))
+            && is_reordered(recorded, own)
         {
             let problem = format!("expected the plant's order ({}), found {}", own.join(", "), recorded.join(", "));
             return Err(self.document.error_at(key, problem));
         }
         Ok(own.map(<[String]>::to_vec).or(recorded))
     }
+
+    /// What must be assumed to use the cost on a plant with this step and these states, where nothing can check it.
+    pub(crate) fn assumptions(&self, dt: Option<f64>, states: Option<&[String]>) -> Vec<String> {
+        let step = (self.time == Some(Domain::Discrete) && self.dt.is_some() != dt.is_some()).then(|| {
+            "only one of the cost and the plant records a step, so they are taken to have the same".to_owned()
+        });
+        let renamed = states.and_then(|own| {
+            let recorded = names(&self.document, "states", own.len()).ok()??;
+            let differ = recorded.iter().zip(own).any(|(name, other)| !is_same_name(name, other));
+            differ.then(|| {
+                format!("the cost's states {} are taken to be {}, in that order", recorded.join(", "), own.join(", "))
+            })
+        });
+        step.into_iter().chain(renamed).collect()
+    }
+}
+
+fn is_same_name(one: &str, other: &str) -> bool {
+    one.to_lowercase() == other.to_lowercase()
+}
+
+/// Whether a name of the first list stands in another place in the second. As for columns, letter case is ignored.
+pub(crate) fn is_reordered(names: &[String], others: &[String]) -> bool {
+    names.iter().zip(others).any(|(name, other)| {
+        (name != other && others.contains(name))
+            || (!is_same_name(name, other) && others.iter().any(|elsewhere| is_same_name(name, elsewhere)))
+    })
 }
 
 /// The input weight for `infer` as people type it: a matrix, or `diagonal` or `full` for an unknown one.

@@ -126,6 +126,16 @@ pub fn learn(log: &Log, cost: Option<&CostFile>, options: &LearnOptions) -> Resu
         );
     }
     let (state_offset, input_offset) = rest(&moments, &model.plant, log.setpoint.is_some()).map_err(Refusal::from)?;
+    let [_, spreads] = moments.spreads();
+    if log.setpoint.is_some()
+        && state_offset.iter().zip(spreads.iter()).any(|(offset, spread)| offset.abs() > 0.1 * spread)
+    {
+        warnings.push(
+            "the identified plant can't rest at the set point, so x₀ is the nearest state at which it can. If the set \
+             point is far from the logged states, that may be the model's error; record nearer to it"
+                .into(),
+        );
+    }
     let (gain, kernel, margin) = match options.method {
         Method::Model => through_model(&model, &cost)?,
         Method::QLearning => through_q_function(rows, [&state_offset, &input_offset], &model, &cost)?,
@@ -183,7 +193,7 @@ fn check(log: &Log, file: Option<&CostFile>, options: &LearnOptions) -> Result<(
     if !cost.joint_weight().is_positive_semidefinite() {
         return Err(file.document.error_at("", "expected positive semidefinite weights: under these, no gain is best"));
     }
-    Ok((cost, [&log.warnings[..], &file.warnings].concat()))
+    Ok((cost, [&log.warnings[..], &file.warnings, &file.assumptions(log.dt, Some(&log.states))].concat()))
 }
 
 /// The state nearest zero, or else nearest the mean, at which the plant can rest, and the input that keeps it there.

@@ -88,6 +88,7 @@ fn with_cost(model: &Model, cost: &CostFile) -> Result<Model, InputError> {
         model.dt = Some(dt);
     }
     cost.check_time(if model.dt.is_some() { Domain::Discrete } else { model.plant.domain }, model.dt)?;
+    model.warnings.extend(cost.assumptions(model.dt, model.states.as_deref()));
     model.states = cost.names("states", model.states.as_deref(), model.plant.states())?;
     model.inputs = cost.names("inputs", model.inputs.as_deref(), model.plant.inputs())?;
     Ok(model)

@@ -9,6 +9,8 @@ pub mod transfer;
 
 use std::error::Error;
 
+use crate::files::InputError;
+
 /// Why a command has no result. The cause is the typed error of the module that found it; downcast to inspect it.
 #[derive(Debug, thiserror::Error)]
 pub enum TaskError {
@@ -41,5 +43,11 @@ impl TaskError {
             Self::BadInput(_) => 2,
             Self::Interrupted => 130,
         }
+    }
+}
+
+impl From<InputError> for TaskError {
+    fn from(error: InputError) -> Self {
+        Self::bad_input(error)
     }
 }

@@ -14,7 +14,7 @@ pub fn run(
     overrides: &[Override],
     options: &RunOptions,
 ) -> Result<RunResult, TaskError> {
-    Ok(loader.scenario(scenario, overrides).map_err(TaskError::bad_input)?.run(options)?)
+    Ok(loader.scenario(scenario, overrides)?.run(options)?)
 }
 
 /// Runs or resumes a study. Override `trials` and `seed` to change those; `progress` is told (finished, total).
@@ -25,7 +25,7 @@ pub fn montecarlo(
     options: &StudyOptions,
     progress: impl FnMut(u64, u64),
 ) -> Result<StudyResult, TaskError> {
-    Ok(Study::load(loader, study, overrides).map_err(TaskError::bad_input)?.run(options, progress)?)
+    Ok(Study::load(loader, study, overrides)?.run(options, progress)?)
 }
 
 /// Joins the folders of a study's shards into `out`.
@@ -53,7 +53,7 @@ pub fn replay(
             _ => Ok((study, warning)),
         }),
     };
-    let (study, warning) = opened.map_err(TaskError::bad_input)?;
+    let (study, warning) = opened?;
     let mut result = study.trial(trial, options)?;
     result.warnings.extend(warning);
     Ok(result)

@@ -73,20 +73,13 @@ pub fn transfer(cost: &CostFile, model: &Model) -> Result<TransferResult, TaskEr
                 cross_weight,
                 discount: Some(discount),
             };
+            model.warnings.extend(cost.assumptions(model.dt, model.states.as_deref()));
             model.states = cost.names("states", model.states.as_deref(), n)?;
             model.inputs = cost.names("inputs", model.inputs.as_deref(), m)?;
             model.warnings.push(format!("the continuous cost is converted exactly for inputs held over steps of {dt}"));
             lqr(&model, None)?
         }
     };
-    if controller.time == Domain::Discrete
-        && cost.dt.is_some() != model.dt.is_some()
-        && model.plant.domain == Domain::Discrete
-    {
-        controller
-            .warnings
-            .push("only one of the cost and the model records a step, so they are taken to have the same".into());
-    }
 
     let plant = controller.plant();
     let alternatives =

@@ -51,3 +51,35 @@ fn filtered_rates_give_the_qube_gain() {
         assert!((found["gain"][0][entry].as_f64().unwrap() / truth - 1.0).abs() < 0.01);
     }
 }
+
+#[test]
+fn a_result_keeps_its_time_domain_and_its_order_of_states() {
+    let folder = TempDir::new().unwrap();
+    let plant = "a = [[0, 1], [0, 0]]\nb = [0, 1]\ntime = 'continuous'\n";
+    write(&folder, "expert.toml", format!("{plant}dt = 0.1\ngain = [1, 2]\nstates = ['X', 'V']"));
+    write(&folder, "cost.json", limbic(&folder, "infer --model expert.toml --expert continuous").1.to_string());
+    assert!((limbic(&folder, "lqr cost.json").1["gain"][0][1].as_f64().unwrap() - 2.0).abs() < 1e-8);
+
+    write(&folder, "swapped.toml", format!("{plant}states = ['v', 'x']"));
+    assert_eq!(limbic(&folder, "transfer cost.json --model swapped.toml").0, 2);
+    write(&folder, "renamed.toml", format!("{plant}states = ['theta', 'omega']"));
+    assert!(
+        limbic(&folder, "transfer cost.json --model renamed.toml").1["warnings"]
+            .to_string()
+            .contains("taken to be theta, omega")
+    );
+
+    write(&folder, "discrete.toml", "a = 0.5\nb = 1\ndt = 0.1");
+    write(&folder, "continuous.toml", "state_weight = 1\ntime = 'continuous'\ndt = 0.1");
+    assert_eq!(limbic(&folder, "lqr discrete.toml --cost continuous.toml").0, 2);
+}
+
+#[test]
+fn a_log_without_times_does_not_borrow_anothers_step() {
+    let folder = TempDir::new().unwrap();
+    let rows: String = (0..200).map(|k| format!("{k},{}\n", f64::from(k * k).sin())).collect();
+    write(&folder, "timed.csv", format!("time,x1\n{rows}"));
+    write(&folder, "untimed.csv", format!("clock,x1\n{rows}"));
+    assert_eq!(limbic(&folder, "segment timed.csv untimed.csv").0, 2);
+    assert_eq!(limbic(&folder, "segment timed.csv untimed.csv --dt 1").0, 0);
+}

@@ -253,6 +253,11 @@ impl Builder {
             self.inputs[unused_from * inputs.len()..run.start * inputs.len()].fill(0.0);
             unused_from = run.end;
         }
+        if let (None, Some((_, timed))) = (dt, self.step.as_ref().filter(|_| self.times.len() != self.rows)) {
+            let problem = "has a time column and another of the logs has none, so their steps can't be compared. \
+                           Give them all one, or give --dt";
+            return Err(InputError::new(timed, problem));
+        }
         if self.states.iter().chain(&self.inputs).any(|value| value.abs() > 1e100 || value.is_nan()) {
             return Err(InputError::new(
                 "the log",

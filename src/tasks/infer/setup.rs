@@ -3,7 +3,7 @@
 use super::measure::GivenPlant;
 use super::{InferOptions, MAX_DELAY, check_size};
 use crate::control::Domain;
-use crate::files::{InputError, Log, Model, Problem};
+use crate::files::{InputError, Log, Model, Problem, is_reordered};
 use crate::inverse::{FitOptions, InputWeight, Structure};
 
 pub(super) struct Setup {
@@ -88,9 +88,7 @@ fn names(log: Option<&Log>, model: Option<&Model>) -> Result<(Vec<String>, Vec<S
             if logged.len() != count {
                 return fault(format!("the model has {count} {key}"));
             }
-            if let Some(own) =
-                own.as_ref().filter(|own| own.iter().zip(logged).any(|(a, b)| a != b && logged.contains(a)))
-            {
+            if let Some(own) = own.as_ref().filter(|own| is_reordered(own, logged)) {
                 return fault(format!("the model's {key} are in the order {}", own.join(", ")));
             }
         }
