@@ -273,7 +273,7 @@ impl Builder {
             states,
             inputs,
             dt: dt.or(self.step.map(|(step, _)| step)),
-            times: (self.times.len() == self.rows).then_some(self.times),
+            times: (self.times.len() == self.rows).then(|| self.times.into()),
             trials: self.trials,
             setpoint: self.setpoint,
             warnings: self.warnings,

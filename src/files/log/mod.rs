@@ -7,6 +7,7 @@ mod timing;
 
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -81,7 +82,7 @@ pub struct Log {
     /// The step, if the options or a time column give it.
     pub dt: Option<f64>,
     /// Each row's time, if every table has a time column; NaN where its cell is empty.
-    pub times: Option<Vec<f64>>,
+    pub times: Option<Arc<Vec<f64>>>,
     /// The rows of each trial. Each holds at least one run.
     pub trials: Vec<Range<usize>>,
     /// What was subtracted from the states, if anything.

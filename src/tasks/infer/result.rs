@@ -1,5 +1,7 @@
 //! What `infer` returns.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use crate::clustering::partition::Segment;
@@ -138,7 +140,7 @@ pub struct LeftOut {
 #[derive(Debug, Clone)]
 pub struct InputSeries {
     /// Each row's time, if the log has any.
-    pub times: Option<Vec<f64>>,
+    pub times: Option<Arc<Vec<f64>>>,
     /// As logged, one column per input.
     pub logged: Matrix,
     /// As the measured law gives it.
