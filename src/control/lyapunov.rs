@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Domain;
-use crate::linalg::{LinalgError, Matrix, by_order};
+use crate::linalg::{LinalgError, Matrix, axpy, by_order, vectorised};
 
 /// Solves P = F'P·F + Q, or F'P + P·F + Q = 0 in continuous time, for one stable F and any number of Q.
 ///
@@ -55,6 +55,35 @@ impl Lyapunov {
             }
             p.symmetrised().to_matrix()
         })
+    }
+
+    /// Row k holds left·P·right, flattened, for the Q whose only entry is a 1 at (k, k). It sums the series for P
+    /// term by term, in which each Q needs only row k of Fᵗ. `None` if F decays too slowly for that to beat n solves.
+    pub(crate) fn unit_responses(&self, left: &Matrix, right: &Matrix) -> Option<Matrix> {
+        let (f, (m, n), doublings) = (self.powers.first()?, left.shape(), self.powers.len());
+        if 1_u64 << doublings > (n * doublings) as u64 {
+            return None;
+        }
+        let mut term = left.t().beside(right);
+        if let Some(transform) = &self.transform {
+            term = transform * term;
+        }
+        let mut responses = Matrix::zeros(n, m * right.cols());
+        for _ in 0..1_u64 << doublings {
+            vectorised(
+                #[inline(always)]
+                || {
+                    for k in 0..n {
+                        let (factors, row) = term.row(k).split_at(m);
+                        for (response, &factor) in responses.row_mut(k).chunks_exact_mut(row.len()).zip(factors) {
+                            axpy(response, factor, row);
+                        }
+                    }
+                },
+            );
+            term = f * term;
+        }
+        Some(responses)
     }
 
     /// The solver for F'.

@@ -109,3 +109,15 @@ fn nearly_free_inputs_in_continuous_time() {
         assert!((cost.of_gain(&plant, &gain) / kernel.trace() - 1.0).abs() < 1e-6, "seed {seed}");
     }
 }
+
+#[test]
+fn unit_responses_are_those_of_single_solves() {
+    let n = 40;
+    for (domain, shift) in [(Domain::Discrete, 0.0), (Domain::Continuous, -1.0)] {
+        let lyapunov = Lyapunov::new(&(gaussian(1, n, n) * 0.08).plus_identity(shift), domain).unwrap();
+        let (left, right) = (gaussian(2, 3, n), gaussian(3, n, n));
+        let responses = lyapunov.unit_responses(&left, &right).unwrap();
+        let unit = Matrix::from_fn(n, n, |i, j| (i == 7 && j == 7).into());
+        assert_close(&Matrix::from_flat(3, n, responses.row(7)), &(left * lyapunov.solve(&unit) * right), 1e-12);
+    }
+}

@@ -43,7 +43,7 @@ pub use selection::Exclusion;
 pub(crate) use selection::Selection;
 pub use sensor::SensorNoise;
 pub use uncertainty::Uncertainty;
-pub(crate) use uncertainty::{SIGNIFICANT, margins, p_value, quantile_95};
+pub(crate) use uncertainty::{SIGNIFICANT, margins, p_value, p_value_within, quantile_95};
 pub use validation::TrialTest;
 pub(crate) use validation::{AffineLaw, held_out_error};
 

@@ -94,9 +94,14 @@ pub(crate) fn quantile_95(blocks: usize) -> f64 {
 
 /// The probability that a vector whose mean is zero comes out as far from it as `found`, given its blocks' deviations.
 pub(crate) fn p_value(found: &[f64], deviations: &Matrix) -> f64 {
-    let (entries, freedom) = (found.len() as f64, (deviations.rows().max(4) - 2) as f64);
+    p_value_within(found, deviations, found.len())
+}
+
+/// [`p_value`] for a vector that, like its deviations, can move in only `dimensions` directions.
+pub(crate) fn p_value_within(found: &[f64], deviations: &Matrix, dimensions: usize) -> f64 {
+    let (entries, freedom) = (dimensions as f64, (deviations.rows().max(4) - 2) as f64);
     let products = if deviations.cols() < deviations.rows() { deviations.gram() } else { deviations.t().gram() };
-    let (ratio, numerator, denominator) = if 3.0 * entries <= freedom {
+    let (ratio, numerator, denominator) = if 3.0 * entries <= freedom && deviations.cols() < deviations.rows() {
         // Hotelling's test. The ridge keeps directions that are zero by construction from counting.
         let ridge = 1e-6 * products.trace();
         let Ok(factor) = products.plus_identity(ridge).cholesky() else { return 1.0 };

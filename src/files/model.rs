@@ -252,7 +252,7 @@ impl CostFile {
     /// What must be assumed to use the cost on a plant with this step and these states, where nothing can check it.
     pub(crate) fn assumptions(&self, dt: Option<f64>, states: Option<&[String]>) -> Vec<String> {
         let step = (self.time == Some(Domain::Discrete) && self.dt.is_some() != dt.is_some()).then(|| {
-            "only one of the cost and the plant records a step, so they are taken to have the same".to_owned()
+            "only one of the cost and the plant records a step, so they are taken to have the same. A log gets its step from --time or --dt".to_owned()
         });
         let renamed = states.and_then(|own| {
             let recorded = names(&self.document, "states", own.len()).ok()??;
@@ -261,7 +261,9 @@ impl CostFile {
                 format!("the cost's states {} are taken to be {}, in that order", recorded.join(", "), own.join(", "))
             })
         });
-        step.into_iter().chain(renamed).collect()
+        let rejected = (self.document.find("optimality.explained") == Some(&Value::Bool(false)))
+            .then(|| "`infer` found that this cost does not explain the expert, so this gain need not act as the expert would".to_owned());
+        step.into_iter().chain(renamed).chain(rejected).collect()
     }
 }
 

@@ -6,7 +6,7 @@ use super::barrier::moved;
 use super::identifiability::Split;
 use super::problem::Problem;
 use super::{CostFit, InverseError, Optimum};
-use crate::estimation::{SIGNIFICANT, p_value, quantile_95};
+use crate::estimation::{SIGNIFICANT, p_value, p_value_within, quantile_95};
 use crate::linalg::{LinalgError, Matrix, Vector, dot};
 
 /// A gain that is missed by less than this share counts as explained, as models are typed with few digits.
@@ -215,7 +215,8 @@ fn optimality_p_value(residual: &Matrix, deviations: &Matrix, reach: &Matrix) ->
     if reach.cols() == reach.rows() {
         return invalid;
     }
-    invalid.min(p_value((residual - inside.mul_t(reach)).flat(), &(deviations - inside_deviations.mul_t(reach))))
+    let (outside, outside_deviations) = (residual - inside.mul_t(reach), deviations - inside_deviations.mul_t(reach));
+    invalid.min(p_value_within(outside.flat(), &outside_deviations, reach.rows() - reach.cols()))
 }
 
 impl Problem {

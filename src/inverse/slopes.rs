@@ -59,7 +59,12 @@ impl<'a> Optimum<'a> {
     pub(super) fn jacobian(&self, state: &Family, input: &Family) -> Matrix {
         let (m, n) = self.gain.shape();
         let mut rows = Matrix::zeros(state.len() + input.len(), m * n);
-        if state.len() <= m * n {
+        let has_unit_elements = state.is_diagonal() && state.len() == n;
+        if let Some(responses) =
+            has_unit_elements.then(|| self.lyapunov.unit_responses(&self.reach, &self.onward)).flatten()
+        {
+            rows.set_block(0, 0, &responses);
+        } else if state.len() <= m * n {
             (0..state.len())
                 .for_each(|k| rows.row_mut(k).copy_from_slice(self.along_state_weight(&state.element(k)).flat()));
         } else {

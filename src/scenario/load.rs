@@ -142,6 +142,11 @@ impl Loader {
 
     /// Reads every role, and builds them once to see that they fit together.
     fn check(&self, document: Document) -> Result<(Scenario, Vec<(String, Value)>), InputError> {
+        if document.find("scenario").is_some() {
+            return Err(
+                document.error_at("scenario", "this is a study and not a scenario; run it with `limbic montecarlo`")
+            );
+        }
         let (file, registry): (File, _) = (document.get("")?, &self.registry);
         if file.plant.is_none() {
             return Err(document

@@ -56,9 +56,10 @@ impl<R: Role + ?Sized, S: DeserializeOwned> Chosen<R, S> {
                 None => {
                     let known =
                         ["kind".to_owned()].into_iter().chain(shared.keys().chain(own.keys()).cloned()).collect();
-                    return Err(
-                        document.error_at(&format!("{table}.{name}"), Problem::Unknown { what: "key", name, known })
-                    );
+                    return Err(document.error_at(
+                        &format!("{table}.{name}"),
+                        format!("for the kind `{}`, {}", info.kind, Problem::Unknown { what: "key", name, known }),
+                    ));
                 }
             }
         }

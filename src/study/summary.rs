@@ -39,7 +39,7 @@ pub struct StudyResult {
     pub shown: Vec<String>,
     /// One per case and point of the grid.
     pub groups: Vec<GroupSummary>,
-    /// The worst trials by the first metric shown.
+    /// The worst trials by the first metric shown, from as many groups as there is room for.
     pub worst: Vec<WorstTrial>,
     /// What the user should know.
     pub warnings: Vec<String>,
@@ -157,11 +157,17 @@ impl StudyResult {
         let (values, groups) = (&self.rows.metrics[index], self.groups.len());
         let sign = if matches!(self.metrics[index].sense, Sense::Higher | Sense::Rate) { -1.0 } else { 1.0 };
         let badness = |row: usize| ((sign * values[row]).max(f64::NEG_INFINITY), !self.rows.statuses[row].is_success());
-        let mut worst: Vec<usize> = Vec::new();
-        for row in 0..values.len() {
-            worst.insert(worst.partition_point(|&other| badness(other) >= badness(row)), row);
-            worst.truncate(WORST_LISTED);
-        }
+        let keep_worst = |rows: &mut dyn Iterator<Item = usize>, count: usize| {
+            let mut worst: Vec<usize> = Vec::new();
+            for row in rows {
+                worst.insert(worst.partition_point(|&other| badness(other) >= badness(row)), row);
+                worst.truncate(count);
+            }
+            worst
+        };
+        // A share for each group, or one that always fails would hide the others' odd trials.
+        let of_group = |group| keep_worst(&mut (group..values.len()).step_by(groups), WORST_LISTED.div_ceil(groups));
+        let worst = keep_worst(&mut (0..groups).flat_map(of_group), WORST_LISTED);
         let quoted = replay_arguments
             .iter()
             .map(|argument| shlex::try_quote(argument).unwrap_or_default())

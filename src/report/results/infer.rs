@@ -130,7 +130,11 @@ impl Describe for InferResult {
         let inputs = self.input_entries().table("Input weights R", "weight").saved_as("input_weights");
         let is_identity = self.input_weight == Matrix::identity(self.inputs.len());
         if is_identity {
-            page.fact("Input weight", "R = I, which sets the scale of S");
+            let role = match self.inputs.len() {
+                1 => "which sets the scale of S",
+                _ => "assumed: all inputs cost alike. To fit their ratio too, use --input-weight diagonal",
+            };
+            page.fact("Input weight", format!("R = I, {role}"));
         }
         page.table(if is_identity { inputs.detail() } else { inputs });
         self.gain_tables(&mut page, &names);
