@@ -1,7 +1,7 @@
 //! What an actor is, and how it addresses others.
 
-use std::collections::VecDeque;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 
 use super::Fault;
 
@@ -64,12 +64,14 @@ impl<T> Copy for Address<T> {}
 /// Where an actor leaves its messages for the executor.
 #[derive(Debug)]
 pub struct Outbox<M> {
-    pub(super) queue: VecDeque<(usize, M)>,
+    /// The first `len` hold an address and a message, until its actor takes it out. The others are empty.
+    pub(super) places: Vec<(usize, Option<M>)>,
+    len: usize,
 }
 
 impl<M> Outbox<M> {
     pub(super) fn new() -> Self {
-        Self { queue: VecDeque::with_capacity(16) }
+        Self { places: Vec::new(), len: 0 }
     }
 
     /// Sends a message.
@@ -78,6 +80,29 @@ impl<M> Outbox<M> {
     where
         M: Carries<T>,
     {
-        self.queue.push_back((to.index, M::wrap(message)));
+        self.put(to.index, M::wrap(message));
+    }
+
+    /// Nothing here drops a message, so the compiler builds it in its place. A copy would stall the processor.
+    #[inline(always)]
+    pub(super) fn put(&mut self, address: usize, message: M) {
+        let message = ManuallyDrop::new(message);
+        if self.len == self.places.len() {
+            self.grow();
+        }
+        let place = &mut self.places[self.len];
+        std::mem::forget(std::mem::replace(place, (address, Some(ManuallyDrop::into_inner(message)))));
+        self.len += 1;
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.places.resize_with(2 * self.len + 8, || (0, None));
+    }
+
+    /// Hands over what was sent since the last call. The caller takes every message out before the next is sent.
+    #[inline(always)]
+    pub(super) fn sent(&mut self) -> &mut [(usize, Option<M>)] {
+        &mut self.places[..std::mem::take(&mut self.len)]
     }
 }

@@ -22,13 +22,13 @@ pub enum Executor {
 
 /// An actor with its input type erased.
 trait Node<M>: Any + Send {
-    fn deliver(&mut self, message: Option<M>, outbox: &mut Outbox<M>) -> Result<(), Fault>;
+    fn deliver(&mut self, message: &mut Option<M>, outbox: &mut Outbox<M>) -> Result<(), Fault>;
     fn is_done(&self) -> bool;
 }
 
 impl<M: Carries<A::Input>, A: Actor<M>> Node<M> for A {
-    fn deliver(&mut self, message: Option<M>, outbox: &mut Outbox<M>) -> Result<(), Fault> {
-        match message {
+    fn deliver(&mut self, message: &mut Option<M>, outbox: &mut Outbox<M>) -> Result<(), Fault> {
+        match message.take() {
             Some(message) => self.handle(message.unwrap(), outbox),
             None => self.start(outbox),
         }
@@ -51,10 +51,10 @@ pub(super) struct Slot<M> {
 }
 
 impl<M: Message> Slot<M> {
-    /// Hands the actor a message, or starts it on `None`. The caller catches panics, and passes them to `halt`.
+    /// Lets the actor take a message, or starts it on `None`. The caller catches panics, and passes them to `halt`.
     #[inline(always)]
-    pub fn deliver(&mut self, message: Option<M>, outbox: &mut Outbox<M>) {
-        let (None, Some(actor)) = (&self.stop, &mut self.actor) else { return };
+    pub fn deliver(&mut self, message: &mut Option<M>, outbox: &mut Outbox<M>) {
+        let (None, Some(actor)) = (&self.stop, &mut self.actor) else { return *message = None };
         self.step = message.as_ref().map_or(0, M::step);
         let result = match self.traced {
             true => deliver_traced(&mut **actor, (self.name, self.step, self.trial), message, outbox),
@@ -74,7 +74,7 @@ impl<M: Message> Slot<M> {
 fn deliver_traced<M: 'static>(
     node: &mut dyn Node<M>,
     (actor, step, trial): (&str, u64, Option<u64>),
-    message: Option<M>,
+    message: &mut Option<M>,
     outbox: &mut Outbox<M>,
 ) -> Result<(), Fault> {
     let _span = tracing::error_span!(target: "limbic::runtime", "actor", actor, step, trial).entered();

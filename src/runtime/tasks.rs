@@ -26,10 +26,11 @@ struct Network<M> {
 impl<M> Network<M> {
     /// Posts what handling one message produced, and only then counts that message as done.
     async fn post(&self, outbox: &mut Outbox<M>) {
-        self.in_flight.fetch_add(outbox.queue.len(), Ordering::SeqCst);
-        while let Some((index, message)) = outbox.queue.pop_front() {
+        let sent = outbox.sent();
+        self.in_flight.fetch_add(sent.len(), Ordering::SeqCst);
+        for (index, message) in sent {
             // A mailbox is closed only after a cancellation, when the message no longer matters.
-            let _ = self.mailboxes[index].send(Some(message)).await;
+            let _ = self.mailboxes[*index].send(message.take()).await;
         }
         if self.in_flight.fetch_sub(1, Ordering::SeqCst) == 1 {
             self.idle.notify_one();
@@ -96,7 +97,7 @@ async fn serve_actor<M: Message>(
             Some(2..300) => tokio::task::yield_now().await,
             _ => {}
         }
-        if let Err(fault) = catch_panic(|| slot.deliver(message, &mut outbox)) {
+        if let Err(fault) = catch_panic(|| slot.deliver(&mut message, &mut outbox)) {
             slot.halt(fault);
         }
         network.post(&mut outbox).await;
@@ -118,7 +119,7 @@ async fn serve_port<M: Message>(
     network.post(&mut outbox).await;
     while let Some(message) = inbox.recv().await.flatten() {
         tokio::select! {
-            reply = program.ask((port.unwrap)(message)) => outbox.queue.push_back((port.client, (port.wrap)(reply))),
+            reply = program.ask((port.unwrap)(message)) => outbox.put(port.client, (port.wrap)(reply)),
             _ = abandoned.wait_for(|&abandoned| abandoned) => break,
         }
         network.post(&mut outbox).await;

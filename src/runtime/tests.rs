@@ -1,5 +1,7 @@
 //! Each way of ending, on every executor.
 
+use std::sync::Arc;
+
 use super::*;
 
 struct Ball(u64);
@@ -102,5 +104,53 @@ fn a_cancelled_run_has_no_result() {
     cancel.cancel();
     for executor in EXECUTORS {
         assert!(rallies(&[|_| Ok(true)]).run(executor, &cancel).is_err());
+    }
+}
+
+/// Holds a share of a counter, so that a message that is never dropped shows.
+struct Numbered(u64, #[allow(dead_code)] Arc<()>);
+
+impl Message for Numbered {
+    fn step(&self) -> u64 {
+        self.0
+    }
+}
+
+/// Sends 40 messages at once if it has a listener; else takes them in order, and gives up at the 30th.
+struct Burst {
+    listener: Option<(Address<Numbered>, Arc<()>)>,
+    heard: u64,
+}
+
+impl Actor<Numbered> for Burst {
+    type Input = Numbered;
+
+    fn start(&mut self, outbox: &mut Outbox<Numbered>) -> Result<(), Fault> {
+        if let Some((listener, shares)) = self.listener.take() {
+            (0..40).for_each(|step| outbox.send(listener, Numbered(step, shares.clone())));
+        }
+        Ok(())
+    }
+
+    fn handle(&mut self, message: Numbered, _: &mut Outbox<Numbered>) -> Result<(), Fault> {
+        assert_eq!(message.0, self.heard);
+        self.heard += 1;
+        if self.heard == 30 { Err(Fault::failed("enough")) } else { Ok(()) }
+    }
+
+    fn is_finished(&self) -> bool {
+        true
+    }
+}
+
+#[test]
+fn a_burst_arrives_in_order_and_what_is_left_is_dropped() {
+    for executor in EXECUTORS {
+        let (mut system, shares) = (System::default(), Arc::new(()));
+        let [speaker, listener] = ["speaker", "listener"].map(|name| system.reserve(name));
+        system.place(speaker, Burst { listener: Some((listener, shares.clone())), heard: 0 });
+        system.place(listener, Burst { listener: None, heard: 0 });
+        let stop = system.run(executor, &Cancel::default()).unwrap().stop.unwrap();
+        assert_eq!((stop.step, stop.cause.as_str(), Arc::strong_count(&shares)), (29, "enough", 1));
     }
 }
