@@ -1,7 +1,7 @@
 //! Quadratic costs, and what a gain achieves under one.
 
 use super::{Lyapunov, Plant};
-use crate::linalg::{Matrix, dot};
+use crate::linalg::{Dense, Dim, Dims, Matrix, Size, by_size, dot};
 
 /// The cost Σ γᵏ (x'S·x + 2x'N·u + u'R·u).
 #[derive(Debug, Clone, PartialEq)]
@@ -29,18 +29,27 @@ impl Cost {
     /// The cost of one step.
     pub fn stage(&self, x: &[f64], u: &[f64]) -> f64 {
         let cross = self.cross_weight.as_ref().map_or(0.0, |n| 2.0 * dot(x, &n.apply(u)));
-        self.state_weight.quadratic_form(x) + cross + self.input_weight.quadratic_form(u)
+        by_size!((x.len(), u.len()), |size| {
+            let Dims { n, m, .. } = size.dims();
+            self.state_weight.quadratic_form_for(n, x) + cross + self.input_weight.quadratic_form_for(m, u)
+        })
     }
 
     /// [S N; N' R], the weight on z = [x; u].
     pub(crate) fn joint_weight(&self) -> Matrix {
-        let (n, m) = (self.state_weight.rows(), self.input_weight.rows());
-        let mut joint = Matrix::zeros(n + m, n + m);
-        joint.set_block(0, 0, &self.state_weight);
-        joint.set_block(n, n, &self.input_weight);
+        self.joint_weight_for((self.state_weight.rows(), self.input_weight.rows()))
+    }
+
+    /// The same, in code that is compiled for a size.
+    #[inline(always)]
+    pub(crate) fn joint_weight_for<Z: Size>(&self, size: Z) -> Dense<Z::P, Z::P> {
+        let Dims { n, m, p, .. } = size.dims();
+        let mut joint = Dense::zeros(p, p);
+        joint.set_part(0, 0, &self.state_weight.sized(n, n));
+        joint.set_part(n.get(), n.get(), &self.input_weight.sized(m, m));
         if let Some(cross) = &self.cross_weight {
-            joint.set_block(0, n, cross);
-            joint.set_block(n, 0, &cross.t());
+            joint.set_part(0, n.get(), cross);
+            joint.set_part(n.get(), 0, &cross.t());
         }
         joint
     }

@@ -1,11 +1,15 @@
 //! Structure-preserving doubling: the unverified core of the Riccati solver.
 
 use super::{Domain, Plant};
-use crate::linalg::{Dense, Dim, Matrix, by_order};
+use crate::linalg::{Dense, Dim, Dims, Matrix, Size, by_order, by_size};
 
 /// The limit of the Riccati recursion from P = 0 for the weights S, R and N, or `None` if it has none.
 pub(super) fn limit(plant: &Plant, s: &Matrix, r: &Matrix, cross: Option<&Matrix>) -> Option<Matrix> {
-    let g = &plant.b * r.solve(&plant.b.t()).ok()?;
+    let g = by_size!(plant.b.shape(), |size| {
+        let Dims { n, m, .. } = size.dims();
+        let b = plant.b.sized(n, m);
+        Some((&b * r.sized(m, m).solve(&b.t()).ok()?).to_matrix())
+    })?;
     let (a, s) = match cross {
         None => (plant.a.clone(), s.clone()),
         Some(cross) => {
@@ -23,7 +27,7 @@ fn double<N: Dim>(mut f: Dense<N, N>, mut g: Dense<N, N>, mut p: Dense<N, N>) ->
     let n = f.rows();
     for _ in 0..60 {
         let [damped, spread] = (&g * &p).plus_identity(1.0).solve_pair(&f, &g).ok()?;
-        let increment = damped.t_mul(&p).symmetric_mul_t(&f.t());
+        let increment = f.symmetric_t_mul(&(&p * &damped));
         p += &increment;
         let next = &f * damped;
         // Convergence is quadratic, so what remains is the square of these bounds. Comparing each state with itself

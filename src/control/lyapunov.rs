@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Domain;
-use crate::linalg::{LinalgError, Matrix, axpy, by_order, vectorised};
+use crate::linalg::{Dense, Dim, LinalgError, Matrix, axpy, by_order};
 
 /// Solves P = F'P·F + Q, or F'P + P·F + Q = 0 in continuous time, for one stable F and any number of Q.
 ///
@@ -47,43 +47,64 @@ impl Lyapunov {
 
     /// P for a symmetric Q.
     pub fn solve(&self, q: &Matrix) -> Matrix {
-        let start = self.transform.as_ref().map_or_else(|| q.clone(), |m| q.congruence(m));
-        by_order!(start.rows(), |n| {
-            let mut p = start.sized(n, n);
-            for f in &self.powers {
-                p = p.congruence(&f.sized(n, n)) + p;
-            }
-            p.symmetrised().to_matrix()
-        })
+        by_order!(q.rows(), |n| self.solve_sized(q.sized(n, n), n).to_matrix())
     }
 
-    /// Row k holds left·P·right, flattened, for the Q whose only entry is a 1 at (k, k). It sums the series for P
-    /// term by term, in which each Q needs only row k of Fᵗ. `None` if F decays too slowly for that to beat n solves.
-    pub(crate) fn unit_responses(&self, left: &Matrix, right: &Matrix) -> Option<Matrix> {
-        let (f, (m, n), doublings) = (self.powers.first()?, left.shape(), self.powers.len());
-        if 1_u64 << doublings > (n * doublings) as u64 {
+    /// The same, in code that is compiled for a size.
+    #[inline(always)]
+    pub(crate) fn solve_sized<N: Dim>(&self, mut p: Dense<N, N>, n: N) -> Dense<N, N> {
+        if let Some(m) = &self.transform {
+            p = p.congruence(&m.sized(n, n));
+        }
+        for f in &self.powers {
+            p = p.congruence(&f.sized(n, n)) + p;
+        }
+        p.symmetrised()
+    }
+
+    /// One row per Q, with left·P·right flattened, where `right` is F or I. Each Q is sparse: its (i, j, value) set
+    /// both (i, j) and (j, i). `None` if F decays too slowly for this to beat one solve per Q or per entry of a row.
+    ///
+    /// It sums the series P = Σ Fᵗ'Q·Fᵗ, in which an entry of Q needs only two rows of Fᵗ. The terms come in blocks
+    /// that share their rows on the right, as Paterson and Stockmeyer evaluate a polynomial.
+    pub(crate) fn responses(&self, left: &Matrix, right: &Matrix, each: &[Vec<(usize, usize, f64)>]) -> Option<Matrix> {
+        // The terms after a power are its square.
+        const NEGLIGIBLE: f64 = 1e-8;
+        let ((m, n), doublings) = (left.shape(), self.powers.iter().take_while(|f| f.norm() > NEGLIGIBLE).count());
+        let (terms, entries) = (2_f64.powi(doublings as i32), each.iter().flatten().count());
+        let block = (terms * (each.len() * m) as f64 / n as f64).sqrt().min(64.0).min(terms).max(1.0);
+        let per_term = (2 * entries * m * n + m * n * n) as f64 + (each.len() * m * n * n) as f64 / block;
+        if terms * per_term > (each.len().min(m * n) * 2 * self.powers.len() * n.pow(3)) as f64 {
             return None;
         }
-        let mut term = left.t().beside(right);
-        if let Some(transform) = &self.transform {
-            term = transform * term;
-        }
-        let mut responses = Matrix::zeros(n, m * right.cols());
-        for _ in 0..1_u64 << doublings {
-            vectorised(
-                #[inline(always)]
-                || {
-                    for k in 0..n {
-                        let (factors, row) = term.row(k).split_at(m);
-                        for (response, &factor) in responses.row_mut(k).chunks_exact_mut(row.len()).zip(factors) {
-                            axpy(response, factor, row);
-                        }
+        let (short, leaps) = self.powers[..doublings].split_at(block.log2() as usize);
+        let first_terms = |term: Matrix| {
+            let term = self.transform.as_ref().map_or(term.clone(), |transform| transform * term);
+            short.iter().fold(term, |terms, power| terms.beside(&(power * &terms)))
+        };
+        let (mut lefts, rights, count) = (first_terms(left.t()), first_terms(right.clone()), 1 << short.len());
+        let rights: Vec<Matrix> = (0..n).map(|j| Matrix::from_flat(count, n, rights.row(j))).collect();
+        let block_sum = |lefts: &Matrix| {
+            let mut sums = Matrix::zeros(each.len() * m, n);
+            for (sum, q) in sums.flat_mut().chunks_exact_mut(m * n).zip(each) {
+                for &(i, j, value) in q {
+                    for &(i, j) in &[(i, j), (j, i)][..if i == j { 1 } else { 2 }] {
+                        axpy(sum, value, Matrix::from_flat(count, m, lefts.row(i)).t_mul(&rights[j]).flat());
                     }
-                },
-            );
-            term = f * term;
+                }
+            }
+            sums
+        };
+        let mut sums = block_sum(&lefts);
+        if let Some(leap) = leaps.first() {
+            let mut power = leap.clone();
+            while power.norm() > NEGLIGIBLE {
+                lefts = leap * lefts;
+                sums += &(block_sum(&lefts) * &power);
+                power = power * leap;
+            }
         }
-        Some(responses)
+        Some(Matrix::from_flat(each.len(), m * n, sums.flat()))
     }
 
     /// The solver for F'.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::linalg::{LinalgError, Matrix};
+use crate::linalg::{Dims, LinalgError, Matrix, Size, by_size};
 
 /// Whether time moves in steps or continuously.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
@@ -66,10 +66,12 @@ impl Plant {
     /// log₂ of the steps that the loop takes to shrink every state; `None` if it never does. In continuous time a
     /// step is the loop's own mean time constant.
     pub(super) fn slowness(&self, gain: &Matrix) -> Option<i32> {
-        let f = self.closed_loop(gain);
         match self.domain {
-            Domain::Discrete => f.squarings_to_contract(),
-            Domain::Continuous => super::lyapunov::cayley(&f).ok()?.0.squarings_to_contract(),
+            Domain::Discrete => by_size!(self.b.shape(), |size| {
+                let Dims { n, m, .. } = size.dims();
+                (self.a.sized(n, n) - self.b.sized(n, m) * gain.sized(m, n)).squarings_to_contract()
+            }),
+            Domain::Continuous => super::lyapunov::cayley(&self.closed_loop(gain)).ok()?.0.squarings_to_contract(),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Q-functions: how they give a gain, blend across modes, and extend to a reference.
 
 use super::{Cost, Plant};
-use crate::linalg::{LinalgError, Matrix};
+use crate::linalg::{Dims, LinalgError, Matrix, Size, by_size};
 
 /// The rows of a Q-function z'H·z that decide the input: Q = u'Huu·u + 2u'Hux·X + terms without u.
 /// X is the state, followed by the reference if there is one.
@@ -22,12 +22,16 @@ impl QFunction {
 
     /// H = [S N; N' R] + γΘ'P·Θ with Θ = [A B].
     pub fn of_model(plant: &Plant, cost: &Cost, kernel: &Matrix) -> Self {
-        let bp = plant.b.t_mul(kernel) * cost.discount;
-        let coupling = &bp * &plant.a;
-        Self {
-            curvature: bp * &plant.b + &cost.input_weight,
-            coupling: cost.cross_weight.as_ref().map_or(coupling.clone(), |n| coupling + n.t()),
-        }
+        by_size!(plant.b.shape(), |size| {
+            let Dims { n, m, .. } = size.dims();
+            let b = plant.b.sized(n, m);
+            let bp = b.t_mul(&kernel.sized(n, n)) * cost.discount;
+            let mut coupling = &bp * plant.a.sized(n, n);
+            if let Some(cross) = &cost.cross_weight {
+                coupling += &cross.sized(n, m).t();
+            }
+            Self { curvature: (bp * b + cost.input_weight.sized(m, m)).to_matrix(), coupling: coupling.to_matrix() }
+        })
     }
 
     /// K = Huu⁻¹Hux.

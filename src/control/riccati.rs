@@ -1,7 +1,7 @@
 //! The algebraic Riccati equation: solve, polish, verify, or say why there is no answer.
 
 use super::{Cost, Domain, Lyapunov, MAX_STATES, Plant, doubling};
-use crate::linalg::{Matrix, Vector};
+use crate::linalg::{Dense, Dims, Matrix, Size, by_size};
 
 /// A residual at rounding level, which polishing would not improve.
 const POLISHED: f64 = 2e-14;
@@ -142,12 +142,12 @@ struct Found {
 }
 
 /// The equation for X in P = P₀ + X. It has the same form, with these weights.
-struct Shifted {
-    s: Matrix,
-    r: Matrix,
-    cross: Matrix,
+struct Shifted<Z: Size> {
+    s: Dense<Z::N, Z::N>,
+    r: Dense<Z::M, Z::M>,
+    cross: Dense<Z::N, Z::M>,
     /// Per state, the size of the terms that cancel in `s`.
-    magnitude: Vector,
+    magnitude: Dense<Z::One, Z::N>,
 }
 
 impl Equation<'_> {
@@ -179,41 +179,51 @@ impl Equation<'_> {
         self.polish(doubling::limit(self.plant, state_weight, &(input_weight * factor), cross_weight.as_ref())?)
     }
 
-    fn shifted(&self, p: &Matrix) -> Shifted {
-        let (Plant { a, b, domain }, cost) = (self.plant, self.cost);
-        let pa = p * a;
-        let (flow, r, cross) = match domain {
-            Domain::Discrete => (a.t_mul(&pa), p.congruence(b) + &cost.input_weight, pa.t_mul(b)),
-            Domain::Continuous => (pa.symmetrised() * 2.0, cost.input_weight.clone(), p * b),
+    #[inline(always)]
+    fn shifted<Z: Size>(&self, size: Z, kernel: &Matrix) -> Shifted<Z> {
+        let (Dims { n, m, one, .. }, Plant { a, b, domain }, cost) = (size.dims(), self.plant, self.cost);
+        let (a, b, p, r) = (a.sized(n, n), b.sized(n, m), kernel.sized(n, n), cost.input_weight.sized(m, m));
+        let pa = &p * &a;
+        let (flow, r, mut cross) = match domain {
+            Domain::Discrete => (a.t_mul(&pa), p.congruence(&b) + r, pa.t_mul(&b)),
+            Domain::Continuous => (pa.symmetrised() * 2.0, r, &p * b),
         };
-        let magnitude = Vector::from_fn(a.rows(), |i| {
+        let magnitude = Dense::from_fn(one, n, |_, i| {
             let own = match domain {
                 Domain::Discrete => p[(i, i)].abs(),
                 Domain::Continuous => (0..a.rows()).map(|j| (p[(i, j)] * a[(j, i)]).abs()).sum(),
             };
             flow[(i, i)].abs() + own + cost.state_weight[(i, i)].abs()
         });
-        let s = if *domain == Domain::Discrete { flow - p } else { flow } + &cost.state_weight;
-        Shifted { s, r, cross: cost.cross_weight.as_ref().map_or(cross.clone(), |n| cross + n), magnitude }
+        let s = if *domain == Domain::Discrete { flow - p } else { flow } + cost.state_weight.sized(n, n);
+        if let Some(weight) = &cost.cross_weight {
+            cross += &weight.sized(n, m);
+        }
+        Shifted { s, r, cross, magnitude }
     }
 
     fn restart(&self, p: &Matrix) -> Option<Matrix> {
-        let Shifted { s, r, cross, .. } = self.shifted(p);
+        let Shifted { s, r, cross, .. } = self.shifted(self.plant.b.shape(), p);
         Some(doubling::limit(self.plant, &s, &r, Some(&cross))? + p)
     }
 
     /// A candidate with its residual, and the defect that it leaves in the equation.
     fn measure(&self, kernel: Matrix) -> Option<(Lqr, Matrix)> {
-        let Shifted { s, r, cross, magnitude } = self.shifted(&kernel);
-        let gain = r.solve(&cross.t()).ok()?;
-        let saved = cross * &gain;
-        // A state that costs nothing has no size of its own, and holds the others' rounding errors.
-        let floor = 1e-8 * magnitude.iter().fold(1e-290, |largest: f64, &size| largest.max(size));
-        let scale = Vector::from_fn(s.rows(), |i| (magnitude[i] + saved[(i, i)].abs() + floor).sqrt().recip());
-        let defect = s - saved;
-        let relative = defect.scaled(|i| scale[i], |j| scale[j]);
-        let residual = relative.flat().iter().fold(0.0, |largest: f64, entry| largest.max(entry.abs()));
-        relative.is_finite().then_some((Lqr { gain, kernel, residual }, defect))
+        by_size!(self.plant.b.shape(), |size| {
+            let Shifted { s, r, cross, magnitude } = self.shifted(size, &kernel);
+            let gain = r.solve(&cross.t()).ok()?;
+            let saved = cross * &gain;
+            // A state that costs nothing has no size of its own, and holds the others' rounding errors.
+            let floor = 1e-8 * magnitude.flat().iter().fold(1e-290, |largest: f64, &size| largest.max(size));
+            let mut scale = magnitude;
+            for (i, entry) in scale.flat_mut().iter_mut().enumerate() {
+                *entry = (*entry + saved[(i, i)].abs() + floor).sqrt().recip();
+            }
+            let defect = s - saved;
+            let relative = defect.scaled(|i| scale[(0, i)], |j| scale[(0, j)]);
+            let residual = relative.flat().iter().fold(0.0, |largest: f64, entry| largest.max(entry.abs()));
+            relative.is_finite().then(|| (Lqr { gain: gain.to_matrix(), kernel, residual }, defect.to_matrix()))
+        })
     }
 
     /// Newton's method, P ← P + Lyapunov(A − B·K, defect), until rounding stops its progress; then the checks.
@@ -242,8 +252,11 @@ impl Equation<'_> {
         let nudged = |m: &Matrix| Matrix::from_fn(m.rows(), m.cols(), |i, j| m[(i, j)] * nudge(i, j));
         let plant = Plant { a: nudged(&self.plant.a), b: nudged(&self.plant.b), domain: self.plant.domain };
         let mut cost = self.cost.clone();
-        let (sizes, share) = (self.shifted(&found.solution.kernel).magnitude, 1e-13 + 100.0 * found.solution.residual);
-        (0..plant.states()).for_each(|i| cost.state_weight[(i, i)] += share * sizes[i]);
+        let (sizes, share) = (
+            self.shifted(self.plant.b.shape(), &found.solution.kernel).magnitude,
+            1e-13 + 100.0 * found.solution.residual,
+        );
+        (0..plant.states()).for_each(|i| cost.state_weight[(i, i)] += share * sizes[(0, i)]);
         let margin = |found: &Found| 1.0 - self.plant.closed_loop_radius(&found.solution.gain);
         let neighbour = Equation { plant: &plant, cost: &cost };
         neighbour.solve_directly().or_else(|| neighbour.solve_from_shifts().ok()).is_some_and(|other| {

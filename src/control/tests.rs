@@ -111,13 +111,27 @@ fn nearly_free_inputs_in_continuous_time() {
 }
 
 #[test]
-fn unit_responses_are_those_of_single_solves() {
+fn responses_are_those_of_single_solves() {
     let n = 40;
-    for (domain, shift) in [(Domain::Discrete, 0.0), (Domain::Continuous, -1.0)] {
-        let lyapunov = Lyapunov::new(&(gaussian(1, n, n) * 0.08).plus_identity(shift), domain).unwrap();
-        let (left, right) = (gaussian(2, 3, n), gaussian(3, n, n));
-        let responses = lyapunov.unit_responses(&left, &right).unwrap();
-        let unit = Matrix::from_fn(n, n, |i, j| (i == 7 && j == 7).into());
-        assert_close(&Matrix::from_flat(3, n, responses.row(7)), &(left * lyapunov.solve(&unit) * right), 1e-12);
+    let diagonal: Vec<_> = (0..n).map(|i| vec![(i, i, 1.0)]).collect();
+    let mixed = [diagonal, vec![vec![(9, 2, 0.7)], vec![(0, 0, 2.0), (5, 5, -1.0), (39, 5, 3.0)]]].concat();
+    let shift = Matrix::from_fn(n, n, |i, j| (i + 1 == j).into());
+    for (domain, f) in [
+        (Domain::Discrete, gaussian(1, n, n) * 1e-10),
+        (Domain::Discrete, gaussian(1, n, n) * 0.01),
+        (Domain::Discrete, gaussian(1, n, n) * 0.13),
+        (Domain::Discrete, shift),
+        (Domain::Continuous, (gaussian(1, n, n) * 0.08).plus_identity(-1.0)),
+    ] {
+        let (lyapunov, left) = (Lyapunov::new(&f, domain).unwrap(), gaussian(2, 3, n));
+        let right = if domain == Domain::Discrete { f } else { Matrix::identity(n) };
+        let responses = lyapunov.responses(&left, &right, &mixed).unwrap();
+        for (k, entries) in mixed.iter().enumerate() {
+            let mut q = Matrix::zeros(n, n);
+            entries.iter().for_each(|&(i, j, value)| (q[(i, j)], q[(j, i)]) = (value, value));
+            assert_close(&Matrix::from_flat(3, n, responses.row(k)), &(&left * lyapunov.solve(&q) * &right), 1e-12);
+        }
     }
+    let slow = Matrix::identity(n) * 0.9999;
+    assert!(Lyapunov::new(&slow, Domain::Discrete).unwrap().responses(&gaussian(2, 3, n), &slow, &mixed).is_none());
 }

@@ -6,7 +6,7 @@ use super::regression::{first_dependent, whitener};
 use super::{EstimationError, Samples};
 use crate::control::Cost;
 use crate::linalg::{
-    Dense, Dim, Dims, Gram, Matrix, Size, Vector, axpy, by_size, dot, smat, svec, svec_outer, triangle,
+    Dense, Dim, Dims, Gram, Matrix, Size, Vector, axpy_for, by_size, dot, smat, svec, svec_outer, triangle,
 };
 
 type Square<N> = Dense<N, N>;
@@ -102,15 +102,15 @@ impl Reduction {
             for j in 0..i + 1 {
                 let (row, scale) = (map.row_mut(triangle(i) + j), if i == j { FRAC_1_SQRT_2 * factor } else { factor });
                 let of = |entry: usize| &t[entry * side.get()..][..side.get()];
-                axpy(row, factor, of(triangle(i) + j));
+                axpy_for::<Z::T>(row, factor, of(triangle(i) + j));
                 for a in 0..m {
                     let (k, first) = (gain.row(a), triangle(n + a));
-                    axpy(row, -scale * k[i], of(first + j));
-                    axpy(row, -scale * k[j], of(first + i));
+                    axpy_for::<Z::T>(row, -scale * k[i], of(first + j));
+                    axpy_for::<Z::T>(row, -scale * k[j], of(first + i));
                     for b in 0..a {
-                        axpy(row, scale * (k[i] * gain[(b, j)] + k[j] * gain[(b, i)]), of(first + n + b));
+                        axpy_for::<Z::T>(row, scale * (k[i] * gain[(b, j)] + k[j] * gain[(b, i)]), of(first + n + b));
                     }
-                    axpy(row, scale * SQRT_2 * k[i] * k[j], of(first + n + a));
+                    axpy_for::<Z::T>(row, scale * SQRT_2 * k[i] * k[j], of(first + n + a));
                 }
             }
         }
@@ -131,20 +131,19 @@ impl Reduction {
         discount: f64,
         gain: &Dense<Z::M, Z::N>,
     ) -> Result<Square<Z::P>, EstimationError> {
-        let Dims { n, p, t, .. } = size.dims();
+        let Dims { n, p, t, one, .. } = size.dims();
         let lift = Dense::from_fn(p, n, |i, j| if i < n.get() { (i == j).into() } else { -gain[(i - n.get(), j)] });
         let packed = svec(&stage.congruence(&lift));
-        let system = self.closed_loop(size, gain, -discount) + Dense::from_fn(t, t, |i, j| (i == j).into());
-        let kernel = system.solve(&Dense::from_fn(t, Z::ONE, |i, _| packed[i]))?;
+        let system = self.closed_loop(size, gain, -discount).plus_identity(1.0);
+        let kernel = system.solve(&Dense::from_fn(t, one, |i, _| packed[i]))?;
         Ok(self.backup_packed(size, stage.clone(), discount, kernel.flat()))
     }
 
     /// Evaluates and improves from a stabilising gain until it settles. Only Huu must be positive definite.
     pub fn policy_iteration(&self, cost: &Cost, start: &Matrix) -> Result<QSolution, EstimationError> {
-        let stage = cost.joint_weight();
         by_size!((self.states, self.inputs), |size| {
-            let Dims { n, m, p, .. } = size.dims();
-            let (stage, mut gain) = (stage.sized(p, p), start.sized(m, n));
+            let Dims { n, m, .. } = size.dims();
+            let (stage, mut gain) = (cost.joint_weight_for(size), start.sized(m, n));
             for _ in 0..60 {
                 let improved = minimise(size, self.evaluate(size, &stage, cost.discount, &gain)?)?;
                 let next = improved.gain.sized(m, n);

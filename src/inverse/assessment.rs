@@ -86,7 +86,7 @@ impl CostFit {
     pub fn assess(&self) -> Result<Assessment, InverseError> {
         let (problem, theta) = (&self.problem, &self.end.theta);
         let (cost, gains) = (problem.cost(theta), self.end.solutions.iter().map(|lqr| &lqr.gain).collect::<Vec<_>>());
-        let optima = problem.optima(&cost, gains.iter().copied())?;
+        let optima = problem.optima(&cost, &self.end.solutions)?;
         let split = Split::new(problem, &cost, &optima, &gains)?;
         let residual = Matrix::column(&self.end.residual).t();
         let degrees_of_freedom = residual.cols() - split.reach.cols();

@@ -64,7 +64,7 @@ pub fn fit_cost(observations: &[Observation], options: &FitOptions) -> Result<Co
 
     let mut history = vec![problem.record(&current)];
     for iteration in 0..MAX_ITERATIONS {
-        if current.squares() <= EXACT.floor {
+        if current.is_exact() {
             break;
         }
         // The first model is taken at the observed gains, where it is exact if any cost explains them.
@@ -73,12 +73,11 @@ pub fn fit_cost(observations: &[Observation], options: &FitOptions) -> Result<Co
         let mu = barrier.final_weight(current.squares());
         let objective = |squares: f64, theta: &[f64]| Some(0.5 * squares + mu * barrier.value(theta)?);
         let before = objective(current.squares(), &current.theta).ok_or(LinalgError::NotPositiveDefinite)?;
-        let improved = |share: f64| {
+        let attempt = |share: f64| {
             let next = problem.iterate(moved(&current.theta, share, &step))?;
-            let gain = before - objective(next.squares(), &next.theta)?;
-            (gain > 0.0).then_some((next, gain))
+            objective(next.squares(), &next.theta).map(|after| (next, before - after))
         };
-        let Some((next, gain)) = (0..8).find_map(|k| improved(0.4_f64.powi(k))) else {
+        let Some((next, gain)) = backtrack(attempt, iteration > 0) else {
             if iteration == 0 { continue } else { break }
         };
         current = next;
@@ -92,9 +91,32 @@ pub fn fit_cost(observations: &[Observation], options: &FitOptions) -> Result<Co
     Ok(problem.finish(current, history))
 }
 
+/// The first of ever shorter shares of a step whose `attempt` gains anything, with that gain.
+fn backtrack(attempt: impl Fn(f64) -> Option<(Iterate, f64)>, descends: bool) -> Option<(Iterate, f64)> {
+    const SHRINK: f64 = 0.4;
+    let mut longer = f64::NEG_INFINITY;
+    for share in (0..8).map(|k| SHRINK.powi(k)) {
+        let Some((next, gain)) = attempt(share) else { continue };
+        if gain > 0.0 {
+            return Some((next, gain));
+        }
+        // A loss that shrinks more like the step than like its square is a slope, and no shorter step will gain.
+        if !descends && gain < SHRINK.powf(1.7) * longer {
+            break;
+        }
+        longer = gain;
+    }
+    None
+}
+
 impl Iterate {
     fn squares(&self) -> f64 {
         dot(&self.residual, &self.residual)
+    }
+
+    /// Whether the entries of its gains are right to their rounding.
+    fn is_exact(&self) -> bool {
+        self.squares() <= EXACT.floor * (self.residual.len() as f64 / 8.0).max(1.0)
     }
 }
 
@@ -110,13 +132,13 @@ impl Problem {
     }
 
     fn at_optimum(&self, iterate: &Iterate) -> Result<Linear, LinalgError> {
-        let optima = self.optima(&self.cost(&iterate.theta), iterate.solutions.iter().map(|lqr| &lqr.gain))?;
+        let optima = self.optima(&self.cost(&iterate.theta), &iterate.solutions)?;
         Linear::new(self.jacobian(&self.state, &optima), &iterate.residual, &iterate.theta)
     }
 
     fn at_observed(&self, theta: &[f64]) -> Result<Linear, LinalgError> {
         let cost = self.cost(theta);
-        let optima = self.optima(&cost, self.terms.iter().map(|term| &term.gain))?;
+        let optima = self.at_observed_gains(&cost)?;
         let residual = self.residual(theta, optima.iter().map(|optimum| optimum.improvement(&cost.input_weight)));
         Linear::new(self.jacobian(&self.state, &optima), &residual, theta)
     }
@@ -124,7 +146,7 @@ impl Problem {
     /// The start, with S enlarged for as long as that brings its gains clearly closer. A linear fit shrinks an S of
     /// the wrong shape towards zero, and so small a centre would hold the fit back.
     fn enlarged(&self, mut start: Iterate, floor: f64) -> Iterate {
-        while start.squares() > floor {
+        while start.squares() > floor && !start.is_exact() {
             let theta =
                 Vector::from_fn(start.theta.len(), |k| start.theta[k] * if k < self.state.len() { 3.0 } else { 1.0 });
             match self.iterate(theta).filter(|next| next.squares() < 0.97 * start.squares() - floor) {
@@ -145,8 +167,7 @@ impl Problem {
         // A weight far under what the gain spends on the input would jam the barrier.
         let effort = self.terms.iter().map(|term| r.congruence(&term.gain).trace()).fold(0.0, f64::max);
         let guess = &shape * (if effort > 0.0 { effort } else { 1.0 } / shape.trace());
-        let optima =
-            self.optima(&Cost::undiscounted(guess.clone(), r.clone()), self.terms.iter().map(|term| &term.gain))?;
+        let optima = self.at_observed_gains(&Cost::undiscounted(guess.clone(), r.clone()))?;
         let theta = self.coordinates(&guess, r);
         let residual = Matrix::column(&self.residual(&theta, optima.iter().map(|optimum| optimum.improvement(r))));
 

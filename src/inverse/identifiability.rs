@@ -79,7 +79,7 @@ impl Problem {
             for (b, change) in term.plant_deviations.iter().enumerate() {
                 let plant = Plant::from_theta(&(term.plant.theta() + change * STEP));
                 let gain = gains[index] + optima[index].along_plant(change) * STEP;
-                let moved = Optimum::new(&plant, &gain, &cost.state_weight, &cost.input_weight)?.along_cost(&ds, &dr);
+                let moved = Optimum::new(&plant, &gain, cost, None)?.along_cost(&ds, &dr);
                 let row = &mut deviations.row_mut(b)[first..first + gain.flat().len()];
                 axpy(row, STEP.recip(), term.weigh(&moved).flat());
                 axpy(row, -STEP.recip(), &effect.flat()[first..]);

@@ -13,9 +13,9 @@ const RESOLUTION: f64 = 1e-11;
 pub(super) struct Term {
     pub plant: Plant,
     pub gain: Matrix,
-    /// An error D in the gain counts as ‖left·D·right‖.
+    /// An error D in the gain counts as ‖left·D·right‖, where no `right` is I.
     left: Matrix,
-    right: Matrix,
+    right: Option<Matrix>,
     gain_deviations: Vec<Matrix>,
     pub plant_deviations: Vec<Matrix>,
 }
@@ -35,12 +35,14 @@ pub(super) struct Problem {
 
 impl Term {
     pub fn weigh(&self, error: &Matrix) -> Matrix {
-        &self.left * error * &self.right
+        let weighted = &self.left * error;
+        self.right.as_ref().map_or_else(|| weighted.clone(), |right| &weighted * right)
     }
 
     /// A gradient with respect to the weighted error, as one with respect to the error.
     pub fn unweigh_gradient(&self, gradient: &Matrix) -> Matrix {
-        self.left.t_mul(gradient).mul_t(&self.right)
+        let pulled = self.left.t_mul(gradient);
+        self.right.as_ref().map_or_else(|| pulled.clone(), |right| pulled.mul_t(right))
     }
 
     fn blocks(&self) -> usize {
@@ -89,9 +91,9 @@ impl Problem {
             let (left, right) = match &observation.gain_uncertainty {
                 Some(error) => (
                     error.row_shape.cholesky()?.inverse_lower(),
-                    error.column_shape.scaled(scale, scale).cholesky()?.inverse_lower().t(),
+                    Some(error.column_shape.scaled(scale, scale).cholesky()?.inverse_lower().t()),
                 ),
-                None => (input_size.clone(), Matrix::identity(n)),
+                None => (input_size.clone(), None),
             };
             Ok(Term {
                 plant: Plant { domain: plant.domain, ..Plant::from_theta(&scale_plant(&plant.theta())) },
@@ -122,7 +124,7 @@ impl Problem {
         for term in &mut self.terms {
             let mut size = term.weigh(&term.gain).norm();
             if noisy {
-                let optimum = Optimum::new(&term.plant, &term.gain, &cost.state_weight, &cost.input_weight)?;
+                let optimum = Optimum::new(&term.plant, &term.gain, cost, None)?;
                 size = term.deviations(&optimum).norm().max(RESOLUTION * size);
             }
             if size > 0.0 {
@@ -169,14 +171,15 @@ impl Problem {
         self.terms.iter().map(|term| term.weigh(&term.gain).norm()).sum::<f64>().max(1.0)
     }
 
-    /// Each term's gain in `gains`, prepared for differentiation under `cost`.
-    pub fn optima<'a>(
-        &self,
-        cost: &Cost,
-        gains: impl Iterator<Item = &'a Matrix>,
-    ) -> Result<Vec<Optimum<'_>>, LinalgError> {
-        (self.terms.iter().zip(gains))
-            .map(|(term, gain)| Optimum::new(&term.plant, gain, &cost.state_weight, &cost.input_weight))
+    /// Each term's observed gain, prepared for differentiation under `cost`.
+    pub fn at_observed_gains(&self, cost: &Cost) -> Result<Vec<Optimum<'_>>, LinalgError> {
+        self.terms.iter().map(|term| Optimum::new(&term.plant, &term.gain, cost, None)).collect()
+    }
+
+    /// The same for each term's solution under `cost`.
+    pub fn optima(&self, cost: &Cost, solutions: &[Lqr]) -> Result<Vec<Optimum<'_>>, LinalgError> {
+        (self.terms.iter().zip(solutions))
+            .map(|(term, lqr)| Optimum::new(&term.plant, &lqr.gain, cost, Some(&lqr.kernel)))
             .collect()
     }
 

@@ -1,8 +1,8 @@
 //! How an optimal gain changes with the cost and with the plant.
 
 use super::family::Family;
-use crate::control::{Domain, Lyapunov, Plant};
-use crate::linalg::{LinalgError, Matrix};
+use crate::control::{Cost, Domain, Lyapunov, Plant};
+use crate::linalg::{Dim, Dims, LinalgError, Matrix, Size, by_size};
 
 /// A stabilising gain K with its kernel P, prepared for differentiation: dK = L⁻¹(B'dP·F − dR·K), where dP solves
 /// the Lyapunov equation for dS + K'dR·K. In continuous time L is R, and the factor F is absent.
@@ -19,11 +19,11 @@ pub(super) struct Optimum<'a> {
 }
 
 impl<'a> Optimum<'a> {
-    /// At `gain` on an undiscounted plant, with the kernel that it has under S and R.
-    pub fn new(plant: &'a Plant, gain: &Matrix, s: &Matrix, r: &Matrix) -> Result<Self, LinalgError> {
-        let f = plant.closed_loop(gain);
+    /// At `gain` on an undiscounted plant, with the kernel that it has under `cost`, unless that is `known`.
+    pub fn new(plant: &'a Plant, gain: &Matrix, cost: &Cost, known: Option<&Matrix>) -> Result<Self, LinalgError> {
+        let (f, r) = (plant.closed_loop(gain), &cost.input_weight);
         let lyapunov = Lyapunov::new(&f, plant.domain).ok_or(LinalgError::NoConvergence)?;
-        let kernel = lyapunov.solve(&(r.congruence(gain) + s));
+        let kernel = known.cloned().unwrap_or_else(|| lyapunov.solve(&cost.under(gain)));
         let (onward, l_inverse) = match plant.domain {
             Domain::Discrete => (f, (kernel.congruence(&plant.b) + r).inverse()?),
             Domain::Continuous => (Matrix::identity(f.rows()), r.inverse()?),
@@ -48,21 +48,21 @@ impl<'a> Optimum<'a> {
 
     /// dK for a change in [A B], in discrete time.
     pub fn along_plant(&self, change: &Matrix) -> Matrix {
-        let Plant { a, b, .. } = Plant::from_theta(change);
-        let (pf, df) = (&self.kernel * &self.onward, a - &b * &self.gain);
-        self.along_state_weight(&(pf.t_mul(&df).symmetrised() * 2.0))
-            + &self.reach * &self.kernel * df
-            + &self.l_inverse * b.t_mul(&pf)
+        by_size!(self.plant.b.shape(), |size| {
+            let Dims { n, m, .. } = size.dims();
+            let (a, b) = (change.part(0, n, 0, n), change.part(0, n, n.get(), m));
+            let (p, f, reach) = (self.kernel.sized(n, n), self.onward.sized(n, n), self.reach.sized(m, n));
+            let (pf, df) = (&p * &f, a - &b * self.gain.sized(m, n));
+            let dp = self.lyapunov.solve_sized(pf.t_mul(&df).symmetrised() * 2.0, n);
+            (&reach * dp * f + reach * p * df + self.l_inverse.sized(m, m) * b.t_mul(&pf)).to_matrix()
+        })
     }
 
     /// One row per element of the two families, with its dK.
     pub(super) fn jacobian(&self, state: &Family, input: &Family) -> Matrix {
         let (m, n) = self.gain.shape();
         let mut rows = Matrix::zeros(state.len() + input.len(), m * n);
-        let has_unit_elements = state.is_diagonal() && state.len() == n;
-        if let Some(responses) =
-            has_unit_elements.then(|| self.lyapunov.unit_responses(&self.reach, &self.onward)).flatten()
-        {
+        if let Some(responses) = self.lyapunov.responses(&self.reach, &self.onward, &state.basis) {
             rows.set_block(0, 0, &responses);
         } else if state.len() <= m * n {
             (0..state.len())

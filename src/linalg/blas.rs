@@ -112,13 +112,13 @@ pub(super) fn gram(a: &Matrix) -> Matrix {
     Matrix::from_fn(size, size, |i, j| c[(i.min(j), i.max(j))])
 }
 
-/// a⁻¹b, and the pivots of a.
-pub(super) fn solve(a: &Matrix, b: &Matrix) -> Result<(Matrix, Vector), LinalgError> {
+/// a⁻¹b in the place of b = `x`, and the pivots of a.
+pub(super) fn solve(a: &Matrix, mut x: Matrix) -> Result<(Matrix, Vector), LinalgError> {
     admit(a)?;
-    admit(b)?;
+    admit(&x)?;
     // LAPACK sees the transposes, so it factors a' = P·L·U, and x' = b'·U⁻¹L⁻¹P'.
-    let (mut lu, mut x) = (a.clone(), b.clone());
-    let (size, cols, mut order, mut info) = (int(a.rows()), int(b.cols()), vec![0; a.rows()], 0);
+    let (mut lu, width) = (a.clone(), x.cols());
+    let (size, cols, mut order, mut info) = (int(a.rows()), int(width), vec![0; a.rows()], 0);
     // SAFETY: `lu` is size × size, and `x` is cols × size in column-major order.
     unsafe {
         lapack_sys::dgetrf_(&size, &size, lu.flat_mut().as_mut_ptr(), &size, order.as_mut_ptr(), &mut info);
@@ -134,7 +134,7 @@ pub(super) fn solve(a: &Matrix, b: &Matrix) -> Result<(Matrix, Vector), LinalgEr
         }
     }
     for (row, other) in order.iter().map(|&other| other as usize - 1).enumerate().rev().filter(|(i, j)| i != j) {
-        swap_rows(x.flat_mut(), b.cols(), row, other);
+        swap_rows(x.flat_mut(), width, row, other);
     }
     Ok((x, lu.diagonal()))
 }

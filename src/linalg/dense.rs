@@ -98,9 +98,17 @@ impl<R: Dim, C: Dim> Dense<R, C> {
     pub(crate) fn part<H: Dim, W: Dim>(&self, top: usize, rows: H, left: usize, cols: W) -> Dense<H, W> {
         let mut part = Dense::stale(rows, cols);
         for i in 0..rows.get() {
-            copy(part.row_mut(i), &self.row(top + i)[left..][..cols.get()]);
+            copy_for::<W>(part.row_mut(i), &self.row(top + i)[left..][..cols.get()]);
         }
         part
+    }
+
+    /// Writes `part` with its top left corner at (`top`, `left`).
+    #[inline(always)]
+    pub(crate) fn set_part<H: Dim, W: Dim>(&mut self, top: usize, left: usize, part: &Dense<H, W>) {
+        for i in 0..part.rows() {
+            copy_for::<W>(&mut self.row_mut(top + i)[left..][..part.cols()], part.row(i));
+        }
     }
 
     /// A copy with the same shape, stated in other types.
@@ -108,7 +116,7 @@ impl<R: Dim, C: Dim> Dense<R, C> {
     pub(crate) fn sized<H: Dim, W: Dim>(&self, rows: H, cols: W) -> Dense<H, W> {
         assert!(self.shape() == (rows.get(), cols.get()));
         let mut sized = Dense::stale(rows, cols);
-        copy(sized.flat_mut(), self.flat());
+        sized.flat_mut().copy_from_slice(self.flat());
         sized
     }
 
@@ -135,11 +143,18 @@ impl<R: Dim, C: Dim> Dense<R, C> {
         dot(self.flat(), self.flat()).sqrt()
     }
 
+    /// ‖self − other‖, in the Frobenius norm.
+    #[inline(always)]
+    pub(crate) fn distance(&self, other: &Self) -> f64 {
+        assert!(self.shape() == other.shape());
+        self.flat().iter().zip(other.flat()).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt()
+    }
+
     /// ‖self − reference‖ / ‖reference‖, in the Frobenius norm; the plain distance if the reference is zero.
     #[inline(always)]
     pub fn relative_error(&self, reference: &Self) -> f64 {
         let size = reference.norm();
-        (self - reference).norm() / if size > 0.0 { size } else { 1.0 }
+        self.distance(reference) / if size > 0.0 { size } else { 1.0 }
     }
 
     /// Whether no entry is NaN or infinite.
@@ -147,6 +162,12 @@ impl<R: Dim, C: Dim> Dense<R, C> {
     pub fn is_finite(&self) -> bool {
         self.flat().iter().fold(true, |finite, value| finite & value.is_finite())
     }
+}
+
+/// A copy whose length the compiler knows, if `D` is a constant.
+#[inline(always)]
+fn copy_for<D: Dim>(to: &mut [f64], from: &[f64]) {
+    if D::CONSTANT { to.copy_from_slice(from) } else { copy(to, from) }
 }
 
 impl<R: Dim, C: Dim> Clone for Dense<R, C> {

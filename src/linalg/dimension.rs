@@ -2,10 +2,11 @@
 //!
 //! At four states, calls, loop counters and buffers cost more than the arithmetic. So the hottest algorithms are
 //! written once for any [`Dim`], and called through `by_size!` or `by_order!`. For the smallest plants those pass
-//! sizes as types, and the compiler unrolls the algorithm on the stack. It is compiled for AVX2 as far as its parts
-//! are `#[inline(always)]`.
+//! sizes as types, and the compiler unrolls the algorithm on the stack. It is compiled for AVX2 and fused
+//! multiply-add as far as its parts are `#[inline(always)]`; a processor without them takes the sizes as numbers.
 
 use multiversion::multiversion;
+use multiversion::target::target_cfg_f;
 
 use super::{Vector, triangle};
 
@@ -18,6 +19,10 @@ pub trait Dim: Copy + 'static {
     #[doc(hidden)]
     type Rows<const R: usize>: Entries;
 
+    /// Whether the compiler knows the number. Code for such a size runs only where multiply-add is one instruction.
+    #[doc(hidden)]
+    const CONSTANT: bool;
+
     /// The number.
     fn get(self) -> usize;
 }
@@ -25,6 +30,7 @@ pub trait Dim: Copy + 'static {
 impl Dim for usize {
     type Grid<C: Dim> = Vector;
     type Rows<const R: usize> = Vector;
+    const CONSTANT: bool = false;
 
     #[inline(always)]
     fn get(self) -> usize {
@@ -38,6 +44,7 @@ pub(crate) struct Const<const N: usize>;
 impl<const N: usize> Dim for Const<N> {
     type Grid<C: Dim> = C::Rows<N>;
     type Rows<const R: usize> = [[f64; N]; R];
+    const CONSTANT: bool = true;
 
     #[inline(always)]
     fn get(self) -> usize {
@@ -109,7 +116,6 @@ pub(crate) trait Size: Copy {
     type T: Dim;
     /// The width of a column, which is a constant only where the other sizes are.
     type One: Dim;
-    const ONE: Self::One;
 
     fn dims(self) -> Dims<Self>;
 }
@@ -120,6 +126,7 @@ pub(crate) struct Dims<Z: Size> {
     pub p: Z::P,
     pub d: Z::D,
     pub t: Z::T,
+    pub one: Z::One,
 }
 
 impl Size for (usize, usize) {
@@ -129,12 +136,11 @@ impl Size for (usize, usize) {
     type D = usize;
     type T = usize;
     type One = usize;
-    const ONE: usize = 1;
 
     #[inline(always)]
     fn dims(self) -> Dims<Self> {
         let (n, m) = self;
-        Dims { n, m, p: n + m, d: 2 * n + m, t: triangle(n) }
+        Dims { n, m, p: n + m, d: 2 * n + m, t: triangle(n), one: 1 }
     }
 }
 
@@ -148,11 +154,10 @@ impl<const N: usize, const M: usize, const P: usize, const D: usize, const T: us
     type D = Const<D>;
     type T = Const<T>;
     type One = Const<1>;
-    const ONE: Const<1> = Const;
 
     #[inline(always)]
     fn dims(self) -> Dims<Self> {
-        Dims { n: Const, m: Const, p: Const, d: Const, t: Const }
+        Dims { n: Const, m: Const, p: Const, d: Const, t: Const, one: Const }
     }
 }
 
@@ -162,6 +167,18 @@ pub(crate) fn vectorised<T, F: FnOnce() -> T>(work: F) -> T {
     work()
 }
 
+/// Whether the processor has fused multiply-add. Elsewhere `f64::mul_add` is a slow emulation.
+#[multiversion(targets("x86_64+avx2+fma"))]
+pub(crate) fn can_fuse() -> bool {
+    target_cfg_f!(any(target_feature = "fma", target_arch = "aarch64"))
+}
+
+/// As [`vectorised`], and with fused multiply-add, for a caller that has asked [`can_fuse`].
+#[multiversion(targets("x86_64+avx2+fma"))]
+pub(crate) fn fused<T, F: FnOnce() -> T>(work: F) -> T {
+    if target_cfg_f!(any(target_feature = "fma", target_arch = "aarch64")) { work() } else { unreachable!() }
+}
+
 /// Evaluates the body with a [`Dim`] for a number: a constant if that is listed, by default 2, 3 or 4.
 macro_rules! by_order {
     ($value:expr, |$order:ident| $body:expr) => {
@@ -169,9 +186,9 @@ macro_rules! by_order {
     };
     ($value:expr, [$($case:literal),*], |$order:ident| $body:expr) => {
         match $value {
-            $($case => {
+            $($case if $crate::linalg::can_fuse() => {
                 let $order = $crate::linalg::Const::<$case>;
-                $crate::linalg::vectorised(#[inline(always)] || $body)
+                $crate::linalg::fused(#[inline(always)] || $body)
             })*
             $order => $crate::linalg::vectorised(#[inline(always)] || $body),
         }
@@ -185,9 +202,9 @@ macro_rules! by_size {
     };
     ($value:expr, [$(($n:literal, $m:literal)),*], |$size:ident| $body:expr) => {
         match $value {
-            $(($n, $m) => {
+            $(($n, $m) if $crate::linalg::can_fuse() => {
                 let $size = $crate::linalg::ConstSize::<$n, $m, { $n + $m }, { 2 * $n + $m }, { $crate::linalg::triangle($n) }>;
-                $crate::linalg::vectorised(#[inline(always)] || $body)
+                $crate::linalg::fused(#[inline(always)] || $body)
             })*
             $size => $crate::linalg::vectorised(#[inline(always)] || $body),
         }

@@ -1,7 +1,9 @@
 //! Linear systems: LU and Cholesky.
 
-use super::kernels::{self, SMALL_SYSTEM};
-use super::{Const, Dense, Dim, LinalgError, Matrix, axpy, blas, dot};
+use std::ops::Range;
+
+use super::kernels::{self, SMALL_CHOLESKY, SMALL_SYSTEM};
+use super::{Const, Dense, Dim, LinalgError, Matrix, axpy, axpy_for, blas, dot};
 
 impl<N: Dim> Dense<N, N> {
     /// self⁻¹·b, by LU with row pivoting. A nearly singular matrix is not detected: check the result's residual
@@ -10,7 +12,7 @@ impl<N: Dim> Dense<N, N> {
     pub fn solve<W: Dim>(&self, b: &Dense<N, W>) -> Result<Dense<N, W>, LinalgError> {
         assert!(self.rows() == self.cols() && self.rows() == b.rows());
         let x = match (self.as_matrix(), b.as_matrix()) {
-            (Some(a), Some(rhs)) => Dense::adopt(b.rows, b.cols, solve(a, rhs)?),
+            (Some(a), Some(rhs)) => Dense::adopt(b.rows, b.cols, solve(a, rhs.clone())?),
             _ => self.clone().eliminate([b.clone()]).into_iter().next().expect("one in, one out"),
         };
         if x.is_finite() { Ok(x) } else { Err(LinalgError::NonFinite) }
@@ -22,53 +24,64 @@ impl<N: Dim> Dense<N, N> {
         let n = self.rows;
         match (self.as_matrix(), b.as_matrix(), c.as_matrix()) {
             (Some(a), Some(b), Some(c)) => {
-                solve(a, &b.beside(c)).map(|x| [x.part(0, n, 0, n), x.part(0, n, n.get(), n)])
+                solve(a, b.beside(c)).map(|x| [x.part(0, n, 0, n), x.part(0, n, n.get(), n)])
             }
             _ => Ok(self.eliminate([b.clone(), c.clone()])),
         }
     }
 
-    /// Gaussian elimination for constant sizes. It works on whole rows, so that every inner loop has a constant length.
+    /// Gaussian elimination for constant sizes.
     #[inline(always)]
     fn eliminate<W: Dim, const SIDES: usize>(mut self, mut sides: [Dense<N, W>; SIDES]) -> [Dense<N, W>; SIDES] {
         let size = self.rows();
-        for k in 0..size {
-            // A pivot within a factor of 4 of the best is as stable in practice, and mostly spares the exchange.
-            let (mut pivot, mut limit) = (k, 4.0 * self[(k, k)].abs());
-            for i in k + 1..size {
-                if self[(i, k)].abs() > limit {
-                    (pivot, limit) = (i, self[(i, k)].abs());
-                }
-            }
-            if pivot != k {
-                self.swap_rows(k, pivot);
-                sides.iter_mut().for_each(|side| side.swap_rows(k, pivot));
-            }
-            let reciprocal = self[(k, k)].recip();
-            let row = self.part(k, Const::<1>, 0, self.cols) * reciprocal;
-            self.row_mut(k).copy_from_slice(row.flat());
-            for side in &mut sides {
-                let solved = side.part(k, Const::<1>, 0, side.cols) * reciprocal;
-                side.row_mut(k).copy_from_slice(solved.flat());
-                for i in k + 1..size {
-                    axpy(side.row_mut(i), -self[(i, k)], solved.flat());
-                }
-            }
-            for i in k + 1..size {
-                let factor = -self[(i, k)];
-                axpy(self.row_mut(i), factor, row.flat());
-            }
+        // The compiler would not unroll a loop as large as this one.
+        macro_rules! pivots {
+            ($($k:literal)*) => { $(if $k < size { self.pivot($k, &mut sides) })* };
         }
+        pivots!(0 1 2 3 4 5 6 7 8 9);
+        (10..size).for_each(|k| self.pivot(k, &mut sides));
         for side in &mut sides {
             for i in (0..size - 1).rev() {
                 let mut row = side.part(i, Const::<1>, 0, side.cols);
                 for k in (i + 1..size).rev() {
-                    axpy(row.flat_mut(), -self[(i, k)], side.row(k));
+                    axpy_for::<N>(row.flat_mut(), -self[(i, k)], side.row(k));
                 }
                 side.row_mut(i).copy_from_slice(row.flat());
             }
         }
         sides
+    }
+
+    /// Scales row k to a unit diagonal, and clears the column below it.
+    #[inline(always)]
+    fn pivot<W: Dim>(&mut self, k: usize, sides: &mut [Dense<N, W>]) {
+        // A pivot within a factor of 10 of the best is as stable in practice, and mostly spares the exchange.
+        let (size, mut largest) = (self.rows(), 0.0);
+        for i in k + 1..size {
+            largest = if self[(i, k)].abs() > largest { self[(i, k)].abs() } else { largest };
+        }
+        if largest > 10.0 * self[(k, k)].abs() {
+            let best = (k + 1..size).find(|&i| self[(i, k)].abs() == largest).unwrap_or(size - 1);
+            self.swap_rows(k, best);
+            for side in &mut *sides {
+                side.swap_rows(k, best);
+            }
+        }
+        let reciprocal = self[(k, k)].recip();
+        for side in sides {
+            let solved = side.part(k, Const::<1>, 0, side.cols) * reciprocal;
+            side.row_mut(k).copy_from_slice(solved.flat());
+            for i in k + 1..size {
+                axpy_for::<N>(side.row_mut(i), -self[(i, k)], solved.flat());
+            }
+        }
+        // Starting at a multiple of four keeps each pass to the vectors that the last one wrote.
+        let (row, from) = (self.part(k, Const::<1>, 0, self.cols) * reciprocal, (k + 1) / 4 * 4);
+        self.row_mut(k)[from..].copy_from_slice(&row.flat()[from..]);
+        for i in k + 1..size {
+            let factor = -self[(i, k)];
+            axpy_for::<N>(&mut self.row_mut(i)[from..], factor, &row.flat()[from..]);
+        }
     }
 }
 
@@ -80,12 +93,12 @@ impl<R: Dim, C: Dim> Dense<R, C> {
     }
 }
 
-fn solve(a: &Matrix, b: &Matrix) -> Result<Matrix, LinalgError> {
+fn solve(a: &Matrix, mut x: Matrix) -> Result<Matrix, LinalgError> {
     if a.rows() > SMALL_SYSTEM {
-        return Ok(blas::solve(a, b)?.0);
+        return Ok(blas::solve(a, x)?.0);
     }
-    let (mut lu, mut x) = (a.clone(), b.clone());
-    kernels::solve(lu.flat_mut(), a.rows(), x.flat_mut(), b.cols()).then_some(x).ok_or(LinalgError::Singular)
+    let (mut lu, cols) = (a.clone(), x.cols());
+    kernels::solve(lu.flat_mut(), a.rows(), x.flat_mut(), cols).then_some(x).ok_or(LinalgError::Singular)
 }
 
 impl Matrix {
@@ -98,7 +111,7 @@ impl Matrix {
     pub(crate) fn log_abs_det(&self) -> f64 {
         let log_product = |pivots: &[f64]| pivots.iter().map(|pivot| pivot.abs().ln()).sum::<f64>();
         if self.rows() > SMALL_SYSTEM {
-            return blas::solve(self, &Self::zeros(self.rows(), 1)).map_or(f64::NEG_INFINITY, |lu| log_product(&lu.1));
+            return blas::solve(self, Self::zeros(self.rows(), 1)).map_or(f64::NEG_INFINITY, |lu| log_product(&lu.1));
         }
         let mut lu = self.clone();
         match kernels::solve(lu.flat_mut(), self.rows(), &mut [], 0) {
@@ -116,7 +129,7 @@ impl Matrix {
         }
         let mut lower = self.clone();
         let definite =
-            if size <= SMALL_SYSTEM { kernels::cholesky(lower.flat_mut(), size) } else { blas::cholesky(&mut lower) };
+            if size <= SMALL_CHOLESKY { kernels::cholesky(lower.flat_mut(), size) } else { blas::cholesky(&mut lower) };
         if !definite {
             return Err(LinalgError::NotPositiveDefinite);
         }
@@ -156,19 +169,28 @@ impl Cholesky {
 
     /// L⁻¹·b: if M is the covariance of b's columns, the result's is I.
     pub fn whiten(&self, b: &Matrix) -> Matrix {
-        let mut columns = b.t();
-        (0..columns.rows()).for_each(|j| self.forward(columns.row_mut(j)));
-        columns.t()
+        let mut x = b.clone();
+        for i in 0..x.rows() {
+            self.settle(&mut x, i, 0..i, |k| self.lower[(i, k)]);
+        }
+        x
     }
 
     /// M⁻¹·b.
     pub fn solve(&self, b: &Matrix) -> Matrix {
-        let mut columns = b.t();
-        for j in 0..columns.rows() {
-            self.forward(columns.row_mut(j));
-            self.backward(columns.row_mut(j));
+        let mut x = self.whiten(b);
+        for i in (0..b.rows()).rev() {
+            self.settle(&mut x, i, i + 1..b.rows(), |k| self.lower[(k, i)]);
         }
-        columns.t()
+        x
+    }
+
+    /// Row i of a triangular solve, from the `solved` rows and their factors.
+    #[inline(always)]
+    fn settle(&self, x: &mut Matrix, i: usize, solved: Range<usize>, factor: impl Fn(usize) -> f64) {
+        let factors = Matrix::from_fn(1, solved.len(), |_, k| factor(solved.start + k));
+        let known = factors.times_block(x, solved.start, 0..x.cols());
+        x.row_mut(i).iter_mut().zip(known.flat()).for_each(|(x, known)| *x = (*x - known) / self.lower[(i, i)]);
     }
 
     /// L⁻¹.

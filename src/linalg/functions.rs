@@ -1,9 +1,24 @@
 //! Functions of a square matrix that need only products and LU.
 
-use super::{LinalgError, Matrix, Vector, by_order};
+use super::{Dense, Dim, LinalgError, Matrix, Vector, by_order};
 
 /// 2⁴⁴ powers resolve a spectral radius to about 1e-12, and are too few for rounding to fake a decay.
 const SQUARINGS: i32 = 44;
+
+impl<N: Dim> Dense<N, N> {
+    /// How often the matrix must be squared for its norm to fall clearly under 1; `None` if it is not stable.
+    #[inline(always)]
+    pub(crate) fn squarings_to_contract(mut self) -> Option<i32> {
+        for squarings in 0..SQUARINGS {
+            match self.norm() {
+                ..0.9 => return Some(squarings),
+                ..1e100 => self = &self * &self,
+                _ => break,
+            }
+        }
+        None
+    }
+}
 
 impl Matrix {
     /// The largest modulus of an eigenvalue, as the limit of ‖Aᵏ‖^(1/k); +∞ for a non-finite matrix.
@@ -52,22 +67,7 @@ impl Matrix {
 
     /// Whether every eigenvalue lies inside the unit circle, proved by a power of norm under 1.
     pub fn is_stable(&self) -> bool {
-        self.squarings_to_contract().is_some()
-    }
-
-    /// How often the matrix must be squared for its norm to fall clearly under 1; `None` if it is not stable.
-    pub(crate) fn squarings_to_contract(&self) -> Option<i32> {
-        by_order!(self.rows(), |n| {
-            let mut power = self.sized(n, n);
-            for squarings in 0..SQUARINGS {
-                match power.norm() {
-                    ..0.9 => return Some(squarings),
-                    ..1e100 => power = &power * &power,
-                    _ => break,
-                }
-            }
-            None
-        })
+        by_order!(self.rows(), |n| self.sized(n, n).squarings_to_contract().is_some())
     }
 
     /// The matrix exponential, by scaling and squaring of the [8/8] Padé approximant.

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 
-use super::{Dense, Dim, Matrix, Vector, axpy, by_order};
+use super::{Dense, Dim, Matrix, Vector, axpy, axpy_for, by_order};
 
 /// A relative ridge on the diagonal, which keeps the statistics of noise-free samples finite.
 const RIDGE: f64 = 1e-12;
@@ -41,7 +41,14 @@ fn svec_of(size: impl Dim, entry: impl Fn(usize, usize) -> f64) -> Vector {
 #[inline(always)]
 pub(crate) fn smat<N: Dim>(packed: &[f64], size: N) -> Dense<N, N> {
     let packed = &packed[..triangle(size.get())];
-    Dense::from_fn(size, size, |i, j| packed[triangle(i.max(j)) + i.min(j)] * if i == j { 1.0 } else { FRAC_1_SQRT_2 })
+    let mut matrix = Dense::stale(size, size);
+    for i in 0..size.get() {
+        for (j, entry) in packed[triangle(i)..][..i].iter().enumerate() {
+            (matrix[(i, j)], matrix[(j, i)]) = (entry * FRAC_1_SQRT_2, entry * FRAC_1_SQRT_2);
+        }
+        matrix[(i, i)] = packed[triangle(i) + i];
+    }
+    matrix
 }
 
 /// G = Σ ww' over some samples w, and their (weighted) number.
@@ -74,7 +81,7 @@ impl Gram {
     }
 
     pub fn push(&mut self, sample: &[f64], weight: f64) {
-        by_order!(self.size, [5, 9, 10], |size| add_outer(&mut self.lower, size, sample, weight));
+        by_order!(self.size, [5, 9, 10, 15], |size| add_outer(&mut self.lower, size, sample, weight));
         self.count += weight;
     }
 
@@ -128,9 +135,9 @@ pub(super) fn with_ridge(diagonal: f64) -> f64 {
 
 /// Adds weight·ww' to a lower triangle.
 #[inline(always)]
-pub(crate) fn add_outer(lower: &mut [f64], size: impl Dim, sample: &[f64], weight: f64) {
+pub(crate) fn add_outer<D: Dim>(lower: &mut [f64], size: D, sample: &[f64], weight: f64) {
     let (lower, sample) = (&mut lower[..triangle(size.get())], &sample[..size.get()]);
     for i in 0..size.get() {
-        axpy(&mut lower[triangle(i)..][..i + 1], weight * sample[i], sample);
+        axpy_for::<D>(&mut lower[triangle(i)..][..i + 1], weight * sample[i], sample);
     }
 }

@@ -1,11 +1,17 @@
 //! Loops for small matrices, specialised by size and compiled for AVX2 where the processor has it.
-//!
-//! None uses fused multiply-add, so the bits of a result do not depend on which version runs.
 
 use multiversion::multiversion;
+use multiversion::target::target_cfg_f;
+
+use super::{Dim, copy};
 
 /// The largest system that [`solve`] takes.
-pub(super) const SMALL_SYSTEM: usize = 32;
+pub(super) const SMALL_SYSTEM: usize = 64;
+/// The same for [`cholesky`].
+pub(super) const SMALL_CHOLESKY: usize = 32;
+
+/// The numbers in one vector register.
+pub(crate) type Quad = [f64; 4];
 
 /// Σ aᵢbᵢ.
 #[inline(always)]
@@ -13,6 +19,7 @@ pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     match (a, &b[..a.len()]) {
         ([a0], [b0]) => return a0 * b0,
         ([a0, a1], [b0, b1]) => return a0 * b0 + a1 * b1,
+        ([a0, a1, a2], [b0, b1, b2]) => return (a0 * b0 + a1 * b1) + a2 * b2,
         ([a0, a1, a2, a3], [b0, b1, b2, b3]) => return (a0 * b0 + a2 * b2) + (a1 * b1 + a3 * b3),
         _ => {}
     }
@@ -31,6 +38,18 @@ pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
 #[inline(always)]
 pub(crate) fn axpy(y: &mut [f64], factor: f64, x: &[f64]) {
     y.iter_mut().zip(x).for_each(|(y, x)| *y += factor * x);
+}
+
+/// sum + a·b, with one rounding if `fused`.
+#[inline(always)]
+pub(super) fn plus_product(fused: bool, sum: f64, a: f64, b: f64) -> f64 {
+    if fused { a.mul_add(b, sum) } else { sum + a * b }
+}
+
+/// [`axpy`] in code that is compiled for the size `D`.
+#[inline(always)]
+pub(crate) fn axpy_for<D: Dim>(y: &mut [f64], factor: f64, x: &[f64]) {
+    y.iter_mut().zip(x).for_each(|(y, &x)| *y = plus_product(D::CONSTANT, *y, factor, x));
 }
 
 /// The left factor of a product, with entry (i, k) at `data[i * row_step + k * col_step]`.
@@ -64,26 +83,42 @@ macro_rules! by_panels {
     }};
 }
 
-/// c ← a·b, with `b` and `c` row-major and `cols` wide.
-#[multiversion(targets("x86_64+avx2"))]
-pub(super) fn product(c: &mut [f64], a: Strided<'_>, b: &[f64], cols: usize) {
-    if a.rows == 0 || a.inner == 0 {
+/// The right factor of a product, and the step from one of its rows to the next.
+type Rows<'a> = (&'a [f64], usize);
+
+/// c ← a·b, with `cols` columns of `b`, and `c` row-major.
+#[multiversion(targets("x86_64+avx2+fma"))]
+pub(super) fn product(c: &mut [f64], a: Strided<'_>, b: Rows<'_>, cols: usize) {
+    if a.rows == 0 || a.inner == 0 || cols == 0 {
         return c.fill(0.0);
     }
     assert!((a.rows - 1) * a.row_step + (a.inner - 1) * a.col_step < a.data.len());
-    assert!(b.len() == a.inner * cols && c.len() == a.rows * cols);
-    by_panels!(cols, product_panel(c, a, b, cols));
+    assert!((a.inner - 1) * b.1 + cols <= b.0.len() && c.len() == a.rows * cols);
+    let fused = target_cfg_f!(any(target_feature = "fma", target_arch = "aarch64"));
+    by_panels!(cols, product_panel(fused, c, a, b, cols));
 }
 
 #[inline(always)]
-fn product_panel<const W: usize>(first: usize, c: &mut [f64], a: Strided<'_>, b: &[f64], cols: usize) -> usize {
+fn product_panel<const W: usize>(
+    first: usize,
+    fused: bool,
+    c: &mut [f64],
+    a: Strided<'_>,
+    b: Rows<'_>,
+    cols: usize,
+) -> usize {
     let mut i = 0;
+    // Three rows of sums, a row of b and a factor fill the registers.
+    while W <= 12 && i + 3 <= a.rows && i + 4 != a.rows {
+        product_tile::<3, W>(i, first, fused, c, a, b, cols);
+        i += 3;
+    }
     while i + 2 <= a.rows {
-        product_tile::<2, W>(i, first, c, a, b, cols);
+        product_tile::<2, W>(i, first, fused, c, a, b, cols);
         i += 2;
     }
     if i < a.rows {
-        product_tile::<1, W>(i, first, c, a, b, cols);
+        product_tile::<1, W>(i, first, fused, c, a, b, cols);
     }
     W
 }
@@ -92,20 +127,21 @@ fn product_panel<const W: usize>(first: usize, c: &mut [f64], a: Strided<'_>, b:
 fn product_tile<const H: usize, const W: usize>(
     top: usize,
     first: usize,
+    fused: bool,
     c: &mut [f64],
     a: Strided<'_>,
-    b: &[f64],
+    b: Rows<'_>,
     cols: usize,
 ) {
     let mut sums = [[0.0; W]; H];
     // SAFETY: `product` has checked the three lengths; its panels keep `first + W <= cols` and `top + H <= a.rows`.
     unsafe {
         for k in 0..a.inner {
-            let row = &*b.as_ptr().add(k * cols + first).cast::<[f64; W]>();
+            let row = &*b.0.as_ptr().add(k * b.1 + first).cast::<[f64; W]>();
             for (i, sums) in sums.iter_mut().enumerate() {
                 let factor = *a.data.get_unchecked((top + i) * a.row_step + k * a.col_step);
                 for j in 0..W {
-                    sums[j] += factor * row[j];
+                    sums[j] = plus_product(fused, sums[j], factor, row[j]);
                 }
             }
         }
@@ -117,7 +153,7 @@ fn product_tile<const H: usize, const W: usize>(
 
 /// b ← a⁻¹b by LU with partial pivoting; false on a zero pivot. `a` is overwritten with the factors, and its
 /// diagonal with the reciprocals of the pivots.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx2+fma"))]
 pub(super) fn solve(a: &mut [f64], size: usize, b: &mut [f64], cols: usize) -> bool {
     assert!(a.len() == size * size && b.len() == size * cols);
     // A constant size lets the compiler unroll the elimination.
@@ -129,14 +165,15 @@ pub(super) fn solve(a: &mut [f64], size: usize, b: &mut [f64], cols: usize) -> b
         _ => eliminate(a, size, b, cols),
     };
     if regular {
-        by_panels!(cols, substitute_panel(a, size, b, cols));
+        let fused = target_cfg_f!(any(target_feature = "fma", target_arch = "aarch64"));
+        by_panels!(cols, substitute_panel(fused, a, size, b, cols));
     }
     regular
 }
 
 #[inline(always)]
 fn eliminate(a: &mut [f64], size: usize, b: &mut [f64], cols: usize) -> bool {
-    let a = &mut a[..size * size];
+    let (a, mut padded) = (&mut a[..size * size], super::Vector::zeros(size));
     for k in 0..size {
         let mut pivot = k;
         for i in k + 1..size {
@@ -154,10 +191,19 @@ fn eliminate(a: &mut [f64], size: usize, b: &mut [f64], cols: usize) -> bool {
             return false;
         }
         row[k] = 1.0 / row[k];
+        // Rows are updated in whole groups of four up to their end, with zeros where they are finished.
+        let from = size.checked_sub((size - k - 1).next_multiple_of(4)).unwrap_or(k + 1);
+        padded[k] = 0.0;
+        copy(&mut padded[k + 1..size], &row[k + 1..]);
+        let (odd, groups) = padded[from..size].as_rchunks::<4>();
         for below in lower.chunks_exact_mut(size) {
-            below[k] *= row[k];
-            let factor = -below[k];
-            axpy(&mut below[k + 1..], factor, &row[k + 1..]);
+            let factor = below[k] * row[k];
+            let (first, rest) = below[from..].as_rchunks_mut::<4>();
+            first.iter_mut().zip(odd).for_each(|(entry, above)| *entry -= factor * above);
+            for (group, above) in rest.iter_mut().zip(groups) {
+                *group = std::array::from_fn(|j| group[j] - factor * above[j]);
+            }
+            below[k] = factor;
         }
     }
     true
@@ -169,28 +215,50 @@ pub(super) fn swap_rows(data: &mut [f64], cols: usize, upper: usize, lower: usiz
     head[upper * cols..(upper + 1) * cols].swap_with_slice(&mut tail[..cols]);
 }
 
+/// Takes two rows at a time, so that each solved row is read once for both.
 #[inline(always)]
-fn substitute_panel<const W: usize>(first: usize, lu: &[f64], size: usize, b: &mut [f64], cols: usize) -> usize {
+fn substitute_panel<const W: usize>(
+    first: usize,
+    fused: bool,
+    lu: &[f64],
+    size: usize,
+    b: &mut [f64],
+    cols: usize,
+) -> usize {
     // SAFETY: `solve` has checked both lengths, and its panels keep `first + W <= cols`.
     unsafe {
         let base = b.as_mut_ptr();
         let row = |i: usize| base.add(i * cols + first).cast::<[f64; W]>();
-        let reduced = |i: usize, known: std::ops::Range<usize>| {
-            let mut sums = *row(i);
-            for k in known {
-                let (factor, solved) = (*lu.get_unchecked(i * size + k), *row(k));
-                for j in 0..W {
-                    sums[j] -= factor * solved[j];
-                }
+        let deduct = |sums: &mut [f64; W], i: usize, k: usize, solved: &[f64; W]| {
+            let factor = -*lu.get_unchecked(i * size + k);
+            for j in 0..W {
+                sums[j] = plus_product(fused, sums[j], factor, solved[j]);
             }
-            sums
         };
-        for i in 1..size {
-            *row(i) = reduced(i, 0..i);
+        let divide =
+            |sums: &mut [f64; W], i: usize| sums.iter_mut().for_each(|sum| *sum *= *lu.get_unchecked(i * size + i));
+        for i in (size % 2..size).step_by(2) {
+            let (mut upper, mut lower) = (*row(i), *row(i + 1));
+            for k in 0..i {
+                deduct(&mut upper, i, k, &*row(k));
+                deduct(&mut lower, i + 1, k, &*row(k));
+            }
+            deduct(&mut lower, i + 1, i, &upper);
+            (*row(i), *row(i + 1)) = (upper, lower);
         }
-        for i in (0..size).rev() {
-            let reciprocal = *lu.get_unchecked(i * size + i);
-            *row(i) = reduced(i, i + 1..size).map(|sum| sum * reciprocal);
+        if size % 2 == 1 {
+            divide(&mut *row(size - 1), size - 1);
+        }
+        for i in (0..size / 2).rev().map(|pair| 2 * pair) {
+            let (mut upper, mut lower) = (*row(i), *row(i + 1));
+            for k in (i + 2..size).rev() {
+                deduct(&mut upper, i, k, &*row(k));
+                deduct(&mut lower, i + 1, k, &*row(k));
+            }
+            divide(&mut lower, i + 1);
+            deduct(&mut upper, i, i + 1, &lower);
+            divide(&mut upper, i);
+            (*row(i), *row(i + 1)) = (upper, lower);
         }
     }
     W
@@ -199,16 +267,17 @@ fn substitute_panel<const W: usize>(first: usize, lu: &[f64], size: usize, b: &m
 /// Overwrites the lower triangle of `a` with its Cholesky factor; false unless `a` is positive definite.
 #[multiversion(targets("x86_64+avx2"))]
 pub(super) fn cholesky(a: &mut [f64], size: usize) -> bool {
-    for i in 0..size {
-        let (done, rest) = a.split_at_mut(i * size);
-        for (j, above) in done.chunks_exact(size).enumerate() {
-            rest[j] = (rest[j] - dot(&rest[..j], above)) / above[j];
-        }
-        let pivot = rest[i] - dot(&rest[..i], rest);
+    // Column by column, as the entries of a column do not wait for each other.
+    for j in 0..size {
+        let (row, lower) = a[j * size..].split_at_mut(size);
+        let pivot = row[j] - dot(&row[..j], row);
         if pivot.is_nan() || pivot <= 0.0 {
             return false;
         }
-        rest[i] = pivot.sqrt();
+        row[j] = pivot.sqrt();
+        for below in lower.chunks_exact_mut(size) {
+            below[j] = (below[j] - dot(&row[..j], below)) / row[j];
+        }
     }
     true
 }

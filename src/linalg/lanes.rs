@@ -1,6 +1,7 @@
 //! Elimination on four symmetric matrices at once.
 
 use super::gram::with_ridge;
+use super::kernels::plus_product;
 use super::{Dim, Vector, axpy, triangle};
 
 #[inline(always)]
@@ -120,7 +121,7 @@ impl Determinants {
 }
 
 #[inline(always)]
-fn eliminate(entries: &mut [[f64; LANES]], size: impl Dim, pivots: usize) -> Determinants {
+fn eliminate<D: Dim>(entries: &mut [[f64; LANES]], size: D, pivots: usize) -> Determinants {
     let (size, base) = (size.get(), entries.as_mut_ptr());
     assert!(entries.len() == triangle(size) && pivots <= size);
     let mut determinants = Determinants::ONE;
@@ -135,7 +136,7 @@ fn eliminate(entries: &mut [[f64; LANES]], size: impl Dim, pivots: usize) -> Det
                 let factor = lanewise(|lane| (*at(i, k))[lane] * reciprocal[lane]);
                 for j in k + 1..i + 1 {
                     let (entry, column) = (*at(i, j), *at(j, k));
-                    *at(i, j) = lanewise(|lane| entry[lane] - factor[lane] * column[lane]);
+                    *at(i, j) = lanewise(|lane| plus_product(D::CONSTANT, entry[lane], -factor[lane], column[lane]));
                 }
             }
         }

@@ -44,9 +44,7 @@ impl Matrix {
     /// Writes `block` with its top left corner at (`row`, `col`).
     #[inline]
     pub fn set_block(&mut self, row: usize, col: usize, block: &Self) {
-        for i in 0..block.rows {
-            copy(&mut self.row_mut(row + i)[col..col + block.cols], block.row(i));
-        }
+        self.set_part(row, col, block);
     }
 
     /// The given rows, in the given order.

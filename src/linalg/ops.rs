@@ -1,16 +1,14 @@
 //! Arithmetic on matrices.
 
-use std::ops::{Add, AddAssign, Mul, Neg, Sub, SubAssign};
+use std::ops::{Add, AddAssign, Mul, Neg, Range, Sub, SubAssign};
 
 use super::kernels::{self, Strided};
-use super::{Dense, Dim, Matrix, Vector, axpy, blas, dot};
+use super::{Dense, Dim, Matrix, Vector, axpy, axpy_for, blas, dot};
 
-/// Up to this many multiplications, loops beat OpenBLAS and take no lock.
-const SMALL_PRODUCT: usize = 20 * 20 * 20;
-
+/// Whether loops beat OpenBLAS, and so also spare its lock. They run along the result's rows, and need some length.
 #[inline(always)]
 fn is_small(rows: usize, inner: usize, cols: usize) -> bool {
-    rows * inner * cols <= SMALL_PRODUCT
+    rows * inner * cols <= if cols < 4 { 20 * 20 * 20 } else { 64 * 64 * 64 }
 }
 
 /// op(a)·b, where op transposes if asked to.
@@ -24,7 +22,7 @@ fn product(a: &Matrix, transpose_a: bool, b: &Matrix) -> Matrix {
         return blas::product(a, transpose_a, b, false);
     }
     let mut c = Matrix::stale(left.rows, b.cols());
-    kernels::product(c.flat_mut(), left, b.flat(), b.cols());
+    kernels::product(c.flat_mut(), left, (b.flat(), b.cols()), b.cols());
     c
 }
 
@@ -38,7 +36,7 @@ fn unrolled_product<R: Dim, K: Dim, C: Dim>(
     let mut c = Dense::from_fn(rows, b.cols, |i, j| left(i, 0) * b[(0, j)]);
     for i in 0..rows.get() {
         for k in 1..b.rows() {
-            axpy(c.row_mut(i), left(i, k), b.row(k));
+            axpy_for::<C>(c.row_mut(i), left(i, k), b.row(k));
         }
     }
     c
@@ -86,21 +84,32 @@ impl<R: Dim, C: Dim> Dense<R, C> {
         }
     }
 
+    /// self'·other, likewise.
+    #[inline(always)]
+    pub(crate) fn symmetric_t_mul(&self, other: &Self) -> Dense<C, C> {
+        if is_small(self.cols(), self.rows(), self.cols()) {
+            self.t_mul(other)
+        } else {
+            self.t().symmetric_mul_t(&other.t())
+        }
+    }
+
     /// self ← self + factor·other.
     #[inline(always)]
     pub fn add_scaled(&mut self, factor: f64, other: &Self) {
         assert!(self.shape() == other.shape());
-        axpy(self.flat_mut(), factor, other.flat());
+        axpy_for::<C>(self.flat_mut(), factor, other.flat());
     }
 
     #[inline(always)]
     fn combined(mut self, sign: f64, other: &Self) -> Self {
-        self.add_scaled(sign, other);
+        assert!(self.shape() == other.shape());
+        axpy(self.flat_mut(), sign, other.flat());
         self
     }
 
     /// The matrix with entry (i, j) multiplied by `left(i) * right(j)`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn scaled(&self, left: impl Fn(usize) -> f64, right: impl Fn(usize) -> f64) -> Self {
         Self::from_fn(self.rows, self.cols, |i, j| left(i) * self[(i, j)] * right(j))
     }
@@ -116,6 +125,10 @@ impl<N: Dim> Dense<N, N> {
     /// self + shift·I.
     #[inline(always)]
     pub fn plus_identity(mut self, shift: f64) -> Self {
+        // Single entries that were just written would stall the next read of a whole row.
+        if N::CONSTANT {
+            return Self::from_fn(self.rows, self.cols, |i, j| if i == j { shift } else { 0.0 }) + self;
+        }
         for i in 0..self.rows() {
             self[(i, i)] += shift;
         }
@@ -135,6 +148,20 @@ impl Matrix {
         if is_small(self.cols(), self.rows(), self.cols()) { self.t_mul(self) } else { blas::gram(self) }
     }
 
+    /// self times a block of `other`: these columns, and as many rows from `top` on as self has columns.
+    pub(crate) fn times_block(&self, other: &Self, top: usize, columns: Range<usize>) -> Self {
+        let (rows, inner) = self.shape();
+        if !is_small(rows, inner, columns.len()) {
+            return self * other.block(top..top + inner, columns);
+        }
+        assert!(columns.end <= other.cols());
+        let mut product = Self::stale(rows, columns.len());
+        let left = Strided { data: self.flat(), rows, inner, row_step: inner, col_step: 1 };
+        let right = other.flat().get(top * other.cols() + columns.start..).unwrap_or_default();
+        kernels::product(product.flat_mut(), left, (right, other.cols()), columns.len());
+        product
+    }
+
     /// self·x.
     #[inline]
     pub fn apply(&self, x: &[f64]) -> Vector {
@@ -145,7 +172,13 @@ impl Matrix {
     /// x'·self·x.
     #[inline]
     pub fn quadratic_form(&self, x: &[f64]) -> f64 {
-        let mut sum = 0.0;
+        self.quadratic_form_for(x.len(), x)
+    }
+
+    /// The same, in code that is compiled for a size.
+    #[inline(always)]
+    pub(crate) fn quadratic_form_for(&self, size: impl Dim, x: &[f64]) -> f64 {
+        let (x, mut sum) = (&x[..size.get()], 0.0);
         for (i, xi) in x.iter().enumerate() {
             sum += xi * dot(x, self.row(i));
         }

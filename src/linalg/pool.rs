@@ -5,11 +5,14 @@ use std::ptr::{self, NonNull};
 
 /// Every buffer holds at least this many numbers.
 pub(super) const SMALLEST: usize = 16;
-/// Buffers come in powers of two; those above 2¹³ numbers go back to the allocator.
-const CLASSES: usize = 10;
+/// Buffers come in powers of two; those above 2¹⁸ numbers go back to the allocator.
+const CLASSES: usize = 15;
 const LARGEST: usize = SMALLEST << (CLASSES - 1);
-/// Bounds a thread's pool when buffers keep arriving from other threads.
-const SPARE_PER_CLASS: usize = 256;
+
+/// Bounds a thread's pool, also when buffers keep arriving from other threads.
+fn most_spares(class: usize) -> usize {
+    (4 * LARGEST / (SMALLEST << class)).min(256)
+}
 
 /// The spare buffers of one size, each holding the address of the next in its first number's place.
 struct Shelf {
@@ -24,7 +27,7 @@ struct Keeper;
 thread_local! {
     static SHELVES: [Shelf; CLASSES] = const { [const { Shelf { top: Cell::new(ptr::null_mut()), room: Cell::new(0) } }; CLASSES] };
     static KEEPER: Keeper = {
-        SHELVES.with(|shelves| shelves.iter().for_each(|shelf| shelf.room.set(SPARE_PER_CLASS)));
+        SHELVES.with(|shelves| (0..CLASSES).for_each(|class| shelves[class].room.set(most_spares(class))));
         Keeper
     };
 }

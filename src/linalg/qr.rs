@@ -5,14 +5,12 @@
 
 use multiversion::multiversion;
 
-use super::{LinalgError, Matrix, Vector, axpy};
+use super::{LinalgError, Matrix, Quad, Vector, axpy};
 
 /// Few enough rows for a panel and a pair of columns to stay in the fastest cache.
 const BLOCK_ROWS: usize = 504;
 /// Reflections are applied this many at a time, so that a column is read once for all of them.
 const PANEL: usize = 4;
-
-type Quad = [f64; 4];
 
 /// The square upper triangle R of a QR factorisation of the parts, side by side.
 pub(crate) fn triangular_factor(parts: &[&Matrix]) -> Result<Matrix, LinalgError> {
@@ -155,37 +153,66 @@ fn long_dot(a: &[f64], b: &[f64]) -> f64 {
             sums[lane] += a[lane] * b[lane];
         }
     }
-    super::dot(&sums, &[1.0; 16]) + super::dot(a_rest, b_rest)
+    let quad: Quad = std::array::from_fn(|lane| (sums[lane] + sums[lane + 8]) + (sums[lane + 4] + sums[lane + 12]));
+    (quad[0] + quad[2]) + (quad[1] + quad[3]) + super::dot(a_rest, b_rest)
 }
 
 /// Q'·M for the QR factorisation of M's first `pivots` columns, longest column first. The columns stay in their
 /// order. Rows then fall in size, and a row that depends on the others is zero to rounding, instead of cancelling.
+/// Rows of zeros at the end may be left out.
 pub(crate) fn graded_rows(matrix: &Matrix, pivots: usize) -> Matrix {
-    let mut columns = matrix.t();
-    grade(columns.flat_mut(), matrix.rows(), pivots);
-    columns.t()
+    // A plain factorisation is quicker, and leaves only a square to be graded.
+    if matrix.rows() > 2 * matrix.cols()
+        && let Ok(square) = triangular_factor(&[matrix])
+    {
+        return graded_rows(&square, pivots);
+    }
+    let (rows, height) = (matrix.rows(), matrix.rows().next_multiple_of(4));
+    let mut columns = Matrix::stale(matrix.cols(), height);
+    if !columns.flat().is_empty() {
+        transpose(matrix.flat(), matrix.cols(), columns.flat_mut(), height);
+        grade(columns.flat_mut(), height, pivots);
+    }
+    Matrix::from_fn(rows, matrix.cols(), |i, j| columns[(j, i)])
 }
 
 #[multiversion(targets("x86_64+avx2"))]
 fn grade(columns: &mut [f64], height: usize, pivots: usize) {
-    let mut squares = Vector::from_fn(pivots, |j| super::dot(&columns[j * height..][..height], &columns[j * height..]));
+    // Per column, the squared length of what is left of it, and that length when it was last summed in full.
+    let mut squares =
+        Vector::from_fn(pivots, |j| long_dot(&columns[j * height..][..height], &columns[j * height..][..height]));
+    let mut summed = squares.clone();
     for k in 0..pivots.min(height) {
         let longest = (0..pivots).fold(0, |best, j| if squares[j] > squares[best] { j } else { best });
-        if squares[longest] < f64::MIN_POSITIVE {
+        // Starting at a multiple of four spares the loops their remainders.
+        let (top, lead) = (k - k % 4, k % 4);
+        let mut v = Vector::from(&columns[longest * height..][top..height]);
+        v[..lead].fill(0.0);
+        let square = long_dot(&v, &v);
+        if squares[longest] == 0.0 || square < f64::MIN_POSITIVE {
             return;
         }
-        let mut v = Vector::from(&columns[longest * height..][k..height]);
-        let length = -squares[longest].sqrt().copysign(v[0]);
-        v[0] -= length;
-        let tau = (length * v[0]).recip();
+        let length = -square.sqrt().copysign(v[lead]);
+        v[lead] -= length;
+        let (tau, v) = ((length * v[lead]).recip(), &v[..]);
         for (j, column) in columns.chunks_exact_mut(height).enumerate() {
-            let column = &mut column[k..];
             if j == longest {
-                column.fill(0.0);
-                (column[0], squares[j]) = (length, 0.0);
+                column[k..].fill(0.0);
+                (column[k], squares[j]) = (length, 0.0);
             } else if squares.get(j).is_none_or(|&square| square > 0.0) {
-                axpy(column, tau * long_dot(&v, column), &v);
-                squares.get_mut(j).into_iter().for_each(|square| *square = long_dot(&column[1..], &column[1..]));
+                let column = &mut column[top..];
+                let factor = tau * long_dot(v, column);
+                for (entries, v) in column.as_chunks_mut().0.iter_mut().zip(v.as_chunks().0) {
+                    *entries = plus_product(*entries, [factor; 4], *v);
+                }
+                if j < pivots {
+                    squares[j] -= column[lead] * column[lead];
+                    // The difference has cancelled too far to be trusted.
+                    if squares[j] <= 1e-6 * summed[j] {
+                        summed[j] = long_dot(&column[lead + 1..], &column[lead + 1..]);
+                        squares[j] = summed[j];
+                    }
+                }
             }
         }
     }

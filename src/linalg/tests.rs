@@ -17,7 +17,7 @@ pub(crate) fn assert_close(actual: &Matrix, expected: &Matrix, tolerance: f64) {
     assert!(actual.relative_error(expected) <= tolerance, "{actual:?} is not {expected:?}");
 }
 
-const SIZES: [usize; 14] = [1, 2, 3, 4, 5, 7, 9, 11, 13, 16, 21, 32, 33, 50];
+const SIZES: [usize; 17] = [1, 2, 3, 4, 5, 7, 9, 11, 13, 16, 21, 32, 33, 50, 64, 65, 130];
 
 #[test]
 fn products_match_ndarray() {
@@ -28,6 +28,8 @@ fn products_match_ndarray() {
             assert_close(&(&a * &b), &expected, 1e-13);
             assert_close(&a.t().t_mul(&b), &expected, 1e-13);
             assert_close(&a.mul_t(&b.t()), &expected, 1e-13);
+            let padded = gaussian(3, 2, cols + 3).above(&gaussian(4, 17, 1).beside(&b).beside(&gaussian(5, 17, 2)));
+            assert_close(&a.times_block(&padded, 2, 1..cols + 1), &expected, 1e-13);
             assert_close(&b.gram(), &b.view().t().dot(&b.view()).view().into(), 1e-13);
         }
     }
@@ -44,6 +46,7 @@ fn factorisations_match_lapack() {
         let definite = a.gram().plus_identity(1.0);
         let factor = definite.cholesky().unwrap();
         assert_close(&factor.lower().mul_t(factor.lower()), &definite, 1e-13);
+        assert_close(&(factor.lower() * factor.whiten(&b)), &b, 1e-12);
         assert_close(&(&definite * factor.solve(&b)), &b, 1e-11);
         assert_close(&(&definite * factor.inverse()), &Matrix::identity(size), 1e-11);
         assert!((-definite).cholesky().is_err());
@@ -51,8 +54,20 @@ fn factorisations_match_lapack() {
 }
 
 #[test]
+fn constant_sizes_solve_as_lapack_does() {
+    for size in [1, 2, 3, 4, 6, 10] {
+        // The zeros on its diagonal force an exchange of rows.
+        let entries = gaussian(3, size, size);
+        let a = Matrix::from_fn(size, size, |i, j| if i == j && size > 1 { 0.0 } else { entries[(i, j)] });
+        let b = gaussian(4, size, size);
+        let solved = by_order!(size, [1, 2, 3, 4, 6, 10], |n| a.sized(n, n).solve(&b.sized(n, n)).unwrap().to_matrix());
+        assert_close(&solved, &(Matrix::from(Array2::from(&a).inv().unwrap().view()) * &b), 1e-10);
+    }
+}
+
+#[test]
 fn nothing_non_finite_is_factorised() {
-    for size in [2, 40] {
+    for size in [2, 40, 70] {
         for poison in [f64::NAN, f64::INFINITY] {
             let mut a = Matrix::identity(size);
             a[(1, 0)] = poison;
@@ -153,10 +168,10 @@ fn symmetric_products_match_plain_ones() {
 
 #[test]
 fn graded_rows_keep_the_gram_matrix_and_expose_the_rank() {
-    for (rows, cols) in [(6, 20), (20, 6)] {
+    for (rows, cols) in [(6, 20), (11, 6), (20, 6), (70, 90)] {
         let matrix = (gaussian(1, rows, 4) * gaussian(2, 4, cols)).beside(&gaussian(3, rows, 1));
         let graded = graded_rows(&matrix, cols);
         assert_close(&graded.gram(), &matrix.gram(), 1e-13);
-        assert!(graded.block(4..rows, 0..cols).norm() < 1e-14 * matrix.norm());
+        assert!(graded.block(4..graded.rows(), 0..cols).norm() < 1e-14 * matrix.norm());
     }
 }

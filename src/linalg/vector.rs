@@ -28,9 +28,10 @@ pub(crate) fn copy(to: &mut [f64], from: &[f64]) {
     }
     assert_eq!(to.len(), from.len());
     match from.len() {
-        1 => to[0] = from[0],
-        2..=4 => both_ends::<2>(to, from),
+        // One number at a time, as a wider read of numbers that were just written one by one would stall.
+        len @ 1..=4 => [0, (len - 1) / 2, len / 2, len - 1].into_iter().for_each(|i| to[i] = from[i]),
         5..=8 => both_ends::<4>(to, from),
+        9..=16 => both_ends::<8>(to, from),
         _ => to.copy_from_slice(from),
     }
 }
