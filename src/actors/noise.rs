@@ -1,7 +1,7 @@
 //! One random stream per source of noise.
 
 use rand::{RngExt, SeedableRng};
-use rand_distr::StandardNormal;
+use rand_distr::{Distribution, StandardNormal};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 /// The root of a run's random streams.
@@ -34,7 +34,9 @@ impl Noise {
     /// A draw from N(0, 1).
     #[inline]
     pub fn normal(&mut self) -> f64 {
-        self.0.sample(StandardNormal)
+        let mut draw = [0.0];
+        self.disturb(&mut draw, 1.0);
+        draw[0]
     }
 
     /// A draw from U(low, high).
@@ -47,7 +49,18 @@ impl Noise {
     #[inline]
     pub fn disturb(&mut self, values: &mut [f64], deviation: f64) {
         if deviation != 0.0 {
-            values.iter_mut().for_each(|value| *value += deviation * self.normal());
+            self.add_normals(values, deviation);
         }
+    }
+
+    /// The sampler's only caller, so that it is inlined and the generator stays in registers.
+    #[inline(never)]
+    fn add_normals(&mut self, values: &mut [f64], deviation: f64) {
+        let mut generator = self.0.clone();
+        for value in values {
+            let draw: f64 = StandardNormal.sample(&mut generator);
+            *value += deviation * draw;
+        }
+        self.0 = generator;
     }
 }

@@ -50,12 +50,14 @@ impl LinearFit {
     #[inline(always)]
     fn residuals_correlate(&self, size: impl Size, samples: &Gram) -> bool {
         let Dims { n, p, d, .. } = size.dims();
-        // Where [the previous z; x] stand in a sample.
-        let earlier = |i: usize| if i < p.get() { d.get() + i } else { i - p.get() };
         let to_residual =
             Dense::from_fn(d, n, |i, j| if i < p.get() { -self.theta[(j, i)] } else { (i - p.get() == j).into() });
-        let cross = Dense::from_fn(d, d, |i, j| samples.at(earlier(i), j)).congruence(&to_residual);
-        let scatter = Dense::from_fn(d, d, |i, j| samples.at(earlier(i), earlier(j))).congruence(&to_residual);
+        // The residual before is x − Θ·(the previous z), and those stand at 0 and at d in a sample.
+        let back = to_residual.part(0, p, 0, n);
+        let cross = (samples.part(0, n, 0, d) + back.t_mul(&samples.part(d.get(), p, 0, d))) * &to_residual;
+        let mixed = back.t_mul(&samples.part(d.get(), p, 0, n));
+        let scatter =
+            samples.part(d.get(), p, d.get(), p).congruence(&back) + mixed.t() + mixed + samples.part(0, n, 0, n);
         let statistic = scatter.solve(&cross).and_then(|slope| self.noise.sized(n, n).solve(&cross.t_mul(&slope)));
         let freedom = n.get().pow(2) as f64;
         statistic.is_ok_and(|statistic| statistic.to_matrix().trace() > freedom + 4.0 * (2.0 * freedom).sqrt())

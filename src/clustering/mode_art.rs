@@ -7,7 +7,7 @@ use super::assignment::softmax;
 use super::windows::{LONGEST, Windows};
 use super::{Assignment, Filing, KnownModel, ModeEvent, ModeId, OpenSegment, Responsibilities, Shape};
 use crate::control::Cost;
-use crate::linalg::{Determinants, Dim, Dims, Gram, LANES, Lanes, Size, Vector, by_size};
+use crate::linalg::{Determinants, Dim, Dims, Gram, LANES, Lanes, Size, Vector, add_outer, by_size, triangle};
 
 const TARGET: &str = "limbic::clusterer";
 /// Samples just before a change point, which may belong to either side.
@@ -137,7 +137,7 @@ impl ModeArt {
             self.alarm(size)
         });
         if alarm {
-            let (recent, surprise) = self.change_point();
+            let (recent, surprise) = by_size!(self.shape.size(), |size| self.change_point(size));
             let (mode, vigilance) = (self.label(), self.settings.vigilance);
             info!(target: TARGET, mode, recent, surprise, vigilance, "reset: the most recent samples do not fit the mode");
             self.close(recent, GUARD);
@@ -235,7 +235,7 @@ impl ModeArt {
     /// The samples of the active mode before a window.
     #[inline(always)]
     fn count_before(&self, length: usize) -> f64 {
-        self.count(self.active) + (self.segment.len() - length) as f64
+        self.count(self.active) + (self.segment.gram().count - length as f64)
     }
 
     fn window_surprise(&self, length: usize, apart: &Determinants, lane: usize) -> f64 {
@@ -269,17 +269,21 @@ impl ModeArt {
     }
 
     /// The number of last samples that is most surprising, and that surprise.
-    fn change_point(&self) -> (usize, f64) {
-        let (mut window, mut best) = (Gram::empty(self.shape.d), (1, f64::MIN));
+    #[inline(always)]
+    fn change_point(&self, size: impl Size) -> (usize, f64) {
+        let (mut window, mut length, mut best) = (Vector::zeros(triangle(self.shape.d)), 0, (1, f64::MIN));
         let mut newest_first = self.segment.recent().rev().take(LONGEST).peekable();
         while newest_first.peek().is_some() {
-            let grams: [Gram; 4] = std::array::from_fn(|_| {
-                newest_first.next().inspect(|sample| window.push(sample, 1.0));
-                window.clone()
-            });
-            let windows = grams.each_ref().map(|gram| (gram.packed(), gram.count as usize));
-            let apart = self.apart(self.shape.size(), windows);
-            for (lane, (_, length)) in windows.into_iter().enumerate() {
+            let mut sums: [(Vector, usize); LANES] = Default::default();
+            for sum in &mut sums {
+                if let Some(sample) = newest_first.next() {
+                    add_outer(&mut window, size.dims().d, sample, 1.0);
+                    length += 1;
+                }
+                *sum = (window.clone(), length);
+            }
+            let apart = self.apart(size, sums.each_ref().map(|(sum, length)| (&**sum, *length)));
+            for (lane, &(_, length)) in sums.iter().enumerate() {
                 let surprise = self.window_surprise(length, &apart, lane);
                 if surprise > best.1 {
                     best = (length, surprise);

@@ -34,11 +34,6 @@ impl OpenSegment {
     }
 
     #[inline]
-    pub fn len(&self) -> usize {
-        self.total.count as usize
-    }
-
-    #[inline]
     pub fn push(&mut self, sample: &[f64]) {
         let chunk = REACH * sample.len();
         if self.raw.len() == 2 * chunk {

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::{EstimationError, Rows};
-use crate::linalg::{LinalgError, Matrix, Vector, axpy};
+use crate::linalg::{Dim, LinalgError, Matrix, Size, Vector, axpy, by_size, copy, vectorised};
 
 /// How many earlier samples serve as instruments. More would add bias faster than precision.
 pub(super) const LAGS: usize = 2;
 /// Enough that the error is known to about a tenth, and few enough that a block outlasts the noise's memory.
 const BLOCKS: usize = 40;
-const CHUNK_ROWS: usize = 256;
+pub(super) const CHUNK_ROWS: usize = 256;
 
 /// The mean of s·s' over the rows that have a successor, where s = [x[k+1]; u[k]; x[k]; u[k−1]; x[k−1]; …].
 ///
@@ -17,9 +17,9 @@ const CHUNK_ROWS: usize = 256;
 /// x[k] once more in a run's first row, and zero in the others: trials that start far out show the sensor noise by
 /// contrast, in directions that the dynamics erase at once.
 pub(crate) struct Moments<'a> {
-    source: Rows<'a>,
+    pub(super) source: Rows<'a>,
     /// The [u; x] that is subtracted from every sample.
-    origin: Vector,
+    pub(super) origin: Vector,
     /// The mean of s after that, which `total` and `blocks` are taken about; zero without an intercept.
     mean: Vector,
     pub(super) total: Matrix,
@@ -28,6 +28,14 @@ pub(crate) struct Moments<'a> {
     /// Per lag from 0, the share of the rows that have it.
     pub(super) lag_shares: [f64; LAGS + 1],
     pub rows: usize,
+}
+
+/// Writes `values` − `origin` at the start of `slots`.
+#[inline(always)]
+pub(super) fn put_difference(slots: &mut [f64], values: &[f64], origin: &[f64]) {
+    for ((slot, value), origin) in slots.iter_mut().zip(&values[..origin.len()]).zip(origin) {
+        *slot = value - origin;
+    }
 }
 
 impl<'a> Moments<'a> {
@@ -100,24 +108,21 @@ impl<'a> Moments<'a> {
     }
 
     /// Writes s for row `k`, which has `history` rows before it, over zeros. `before` is s for row k − 1, if at hand.
-    #[inline]
-    fn stack(&self, k: usize, history: usize, before: Option<&[f64]>, s: &mut [f64]) {
-        let (samples, (n, m), end) = (self.source.samples, (self.states(), self.inputs()), self.past().end);
-        let (input_origin, state_origin) = self.origin.split_at(m);
-        let put = |slots: &mut [f64], values: &[f64], origin: &[f64]| {
-            slots.iter_mut().zip(values).zip(origin).for_each(|((slot, value), origin)| *slot = value - origin);
-        };
-        put(s, samples.states.row(k + 1), state_origin);
+    #[inline(always)]
+    fn stack(&self, size: impl Size, k: usize, history: usize, before: Option<&[f64]>, s: &mut [f64]) {
+        let (samples, n, m) = (self.source.samples, size.dims().n.get(), size.dims().m.get());
+        let (end, (input_origin, state_origin)) = (n + (LAGS + 1) * (n + m), self.origin[..m + n].split_at(m));
+        put_difference(&mut s[..n], samples.states.row(k + 1), state_origin);
         if let Some(before) = before {
-            put(&mut s[n..], samples.inputs.row(k), input_origin);
-            return s[n + m..end].copy_from_slice(&before[..end - n - m]);
+            put_difference(&mut s[n..n + m], samples.inputs.row(k), input_origin);
+            return copy(&mut s[n + m..end], &before[..end - n - m]);
         }
         for lag in 0..=LAGS.min(history) {
-            put(&mut s[n + lag * (n + m)..], samples.inputs.row(k - lag), input_origin);
-            put(&mut s[(lag + 1) * (n + m)..], samples.states.row(k - lag), state_origin);
+            put_difference(&mut s[n + lag * (n + m)..], samples.inputs.row(k - lag), input_origin);
+            put_difference(&mut s[(lag + 1) * (n + m)..], samples.states.row(k - lag), state_origin);
         }
         if history == 0 {
-            put(&mut s[end..self.total.rows()], samples.states.row(k), state_origin);
+            put_difference(&mut s[end..self.total.rows()], samples.states.row(k), state_origin);
         }
     }
 
@@ -125,7 +130,7 @@ impl<'a> Moments<'a> {
     pub(super) fn for_each_row(&self, mut visit: impl FnMut(&[f64])) {
         let mut s = Vector::zeros(self.total.rows());
         for (k, _) in self.source.transitions() {
-            self.stack(k, 0, None, &mut s);
+            self.stack((self.states(), self.inputs()), k, 0, None, &mut s);
             axpy(&mut s, -1.0, &self.mean);
             visit(&s);
         }
@@ -135,30 +140,39 @@ impl<'a> Moments<'a> {
     fn sum(&self, rows: &[(usize, usize)]) -> Matrix {
         let mut stacked = Matrix::zeros(rows.len(), self.total.rows() + 1);
         let (width, mut before) = (stacked.cols(), None::<(usize, &[f64])>);
-        for (s, &(k, history)) in stacked.flat_mut().chunks_exact_mut(width).zip(rows) {
-            self.stack(k, history, before.filter(|before| before.0 + 1 == k).map(|before| before.1), s);
-            s[width - 1] = 1.0;
-            before = Some((k, s));
-        }
+        by_size!((self.states(), self.inputs()), |size| {
+            for (s, &(k, history)) in stacked.flat_mut().chunks_exact_mut(width).zip(rows) {
+                self.stack(size, k, history, before.filter(|before| before.0 + 1 == k).map(|before| before.1), s);
+                s[width - 1] = 1.0;
+                before = Some((k, s));
+            }
+        });
         stacked.gram()
     }
 
     fn accumulate(&mut self, intercept: bool) {
         let (size, weight, count) = (self.total.rows(), 1.0 / self.rows as f64, BLOCKS.min(self.rows));
         let (mut rows, mut chunk, mut sums) = (self.source.transitions(), Vec::new(), Matrix::zeros(count, size));
+        let mut total = Matrix::zeros(size + 1, size + 1);
         for b in 0..count {
             let length = (b + 1) * self.rows / count - b * self.rows / count;
-            let mut block = Matrix::zeros(size + 1, size + 1);
-            for first in (0..length).step_by(CHUNK_ROWS) {
+            let mut chunk_sum = |first: usize| {
                 chunk.clear();
                 chunk.extend(rows.by_ref().take(CHUNK_ROWS.min(length - first)));
-                block.add_scaled(weight, &self.sum(&chunk));
-            }
-            sums.row_mut(b).copy_from_slice(&block.row(size)[..size]);
-            let block = block.block(0..size, 0..size);
-            self.total += &block;
-            self.blocks.push((block.block(0..self.state().end, 0..size), length as f64 * weight));
+                self.sum(&chunk)
+            };
+            let mut block = chunk_sum(0);
+            (CHUNK_ROWS..length).step_by(CHUNK_ROWS).for_each(|first| block += &chunk_sum(first));
+            vectorised(
+                #[inline(always)]
+                || {
+                    total.add_scaled(weight, &block);
+                    axpy(sums.row_mut(b), weight, block.row(size));
+                    self.blocks.push((block.block(0..self.state().end, 0..size) * weight, length as f64 * weight));
+                },
+            );
         }
+        self.total = total.block(0..size, 0..size);
         if intercept {
             (0..count).for_each(|b| axpy(&mut self.mean, 1.0, sums.row(b)));
             let mean = &self.mean;

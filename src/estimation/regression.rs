@@ -69,7 +69,7 @@ impl Regression<'_> {
     /// The part of E[ε·s'] that comes from `moments`: the total, or a block.
     pub fn residual_moment(&self, theta: &Matrix, moments: &Matrix, columns: &Range<usize>) -> Matrix {
         moments.block(self.targets.clone(), columns.clone())
-            - theta * moments.block(self.regressors.clone(), columns.clone())
+            - theta.times_block(moments, self.regressors.start, columns.clone())
     }
 
     /// E[ε·ε'], kept invertible.
@@ -92,11 +92,14 @@ impl Regression<'_> {
         let residual = left.map_or(residual.clone(), |left| left * &residual);
         let unbiased = |count: usize, fitted: usize| count as f64 / count.saturating_sub(fitted).max(1) as f64;
         let map = map * (unbiased(blocks.len(), 1) * unbiased(*rows, self.regressors.len())).sqrt();
-        let part = |moments: &Matrix| &residual * moments.block(0..self.regressors.end, columns.clone()) * &map;
+        let part = |moments: &Matrix| residual.times_block(moments, 0, columns.clone()) * &map;
         let (whole, mut deviations) = (part(total), Matrix::zeros(blocks.len() + 1, theta.rows() * map.cols()));
         for (b, (block, share)) in blocks.iter().enumerate() {
-            deviations.row_mut(b + 1).copy_from_slice(part(block).flat());
-            axpy(deviations.row_mut(b + 1), -share, whole.flat());
+            let (row, part) = (deviations.row_mut(b + 1), part(block));
+            row.iter_mut()
+                .zip(part.flat())
+                .zip(whole.flat())
+                .for_each(|((entry, part), whole)| *entry = part - share * whole);
         }
         deviations
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::linalg::{Matrix, Vector};
+use crate::linalg::{Dense, Dim, Dims, Matrix, Size, Vector, by_size};
 
 /// States and inputs recorded over time: row k holds x\[k\] and the u\[k\] applied at it.
 #[derive(Debug, Clone, PartialEq)]
@@ -63,12 +63,17 @@ impl Rows<'_> {
         let mut sums = Vector::zeros(m + states.cols());
         let Some(first) = self.indices().next() else { return sums };
         let first = Vector::concat(&[inputs.row(first), states.row(first)]);
-        self.indices().for_each(|k| {
-            let (on_input, on_state) = sums.split_at_mut(m);
-            for (sums, row, first) in [(on_input, inputs.row(k), &first[..m]), (on_state, states.row(k), &first[m..])] {
-                sums.iter_mut().zip(row).zip(first).for_each(|((sum, value), first)| *sum += value - first);
+        by_size!((states.cols(), m), |size| {
+            let Dims { n, m, p, one, .. } = size.dims();
+            let (mut total, first) = (Dense::zeros(one, p), &first[..p.get()]);
+            for k in self.indices() {
+                let (input, state) = (&inputs.row(k)[..m.get()], &states.row(k)[..n.get()]);
+                for (j, sum) in total.flat_mut().iter_mut().enumerate() {
+                    *sum += if j < m.get() { input[j] } else { state[j - m.get()] } - first[j];
+                }
+                count += 1.0;
             }
-            count += 1.0;
+            sums.copy_from_slice(total.flat());
         });
         Vector::from_fn(first.len(), |i| first[i] + sums[i] / count)
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::consensus::{Excerpt, Law};
 use super::{Rows, Samples};
-use crate::linalg::{Matrix, Vector, dot};
+use crate::linalg::{Dim, Matrix, Vector, by_order, dot};
 
 /// An input that stays the same for this many rows is not following the state.
 const HELD_ROWS: usize = 20;
@@ -105,19 +105,27 @@ impl Selection {
 
 /// The rows in which a column jumps far out and straight back.
 fn glitches(columns: &Matrix, runs: &[Range<usize>]) -> Vec<usize> {
-    let (width, mut limits) = (columns.cols(), Vector::zeros(columns.cols()));
-    let windows = |length: usize| {
-        runs.iter().flat_map(move |run| {
-            run.clone().zip(columns.flat()[run.start * width..run.end * width].windows(length * width).step_by(width))
-        })
-    };
     let weight = GLITCH / runs.iter().map(Range::len).sum::<usize>() as f64;
-    windows(2).for_each(|(_, pair)| (0..width).for_each(|j| limits[j] += weight * (pair[width + j] - pair[j]).abs()));
-    let is_glitch = |window: &[f64], j: usize| {
-        let step = |from: usize, to: usize| (window[to * width + j] - window[from * width + j]).abs();
-        step(1, 2) > limits[j] && step(1, 2) > 3.0 * step(0, 1).max(step(1, 3)).max(step(3, 4))
-    };
-    windows(5).filter(|(_, window)| (0..width).any(|j| is_glitch(window, j))).map(|(first, _)| first + 2).collect()
+    by_order!(columns.cols(), |order| {
+        let (width, mut limits, mut found) = (order.get(), Vector::zeros(order.get()), Vec::new());
+        let limits = &mut limits[..width];
+        let rows = |first: usize, count: usize| &columns.flat()[first * width..][..count * width];
+        for first in runs.iter().flat_map(|run| run.start..run.end.saturating_sub(1)) {
+            let pair = rows(first, 2);
+            (0..width).for_each(|j| limits[j] += weight * (pair[width + j] - pair[j]).abs());
+        }
+        for first in runs.iter().flat_map(|run| run.start..run.end.saturating_sub(4)) {
+            let window = rows(first, 5);
+            let is_glitch = |j: usize| {
+                let step = |from: usize, to: usize| (window[to * width + j] - window[from * width + j]).abs();
+                step(1, 2) > limits[j] && step(1, 2) > 3.0 * step(0, 1).max(step(1, 3)).max(step(3, 4))
+            };
+            if (0..width).any(is_glitch) {
+                found.push(first + 2);
+            }
+        }
+        found
+    })
 }
 
 /// Per input, the range of a law's commands that stay clear of the input's limits.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::Serialize;
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
+use super::moments::{CHUNK_ROWS, put_difference};
 use super::regression::whitener;
 use super::{Estimator, GainEstimate, Moments, Rows, Samples};
 use crate::linalg::{Gram, Matrix, Vector, dot};
@@ -43,6 +44,7 @@ impl AffineLaw {
         self.offset[a] - dot(self.gain.row(a), state)
     }
 
+    #[inline(always)]
     fn residual(&self, samples: &Samples, k: usize, a: usize) -> f64 {
         samples.inputs[(k, a)] - self.command(a, samples.states.row(k))
     }
@@ -65,20 +67,33 @@ pub(crate) fn held_out_error(rows: Rows, spread: &[f64]) -> Option<f64> {
 impl TrialTest {
     /// Tests whether the residuals of `law` follow the state differently from trial to trial. That they follow it at
     /// all is no fault, since a logger's noise makes them. `None` with fewer than two trials to compare.
-    pub(crate) fn new(rows: Rows, trials: &[Range<usize>], law: &AffineLaw, estimate: &GainEstimate) -> Option<Self> {
+    pub(crate) fn new(
+        moments: &Moments,
+        trials: &[Range<usize>],
+        law: &AffineLaw,
+        estimate: &GainEstimate,
+    ) -> Option<Self> {
         if trials.len() < 2 {
             return None;
         }
-        let ((m, n), mean) = (law.gain.shape(), rows.mean());
-        let (mut grams, mut row) = (Vec::new(), Vector::zeros(m + n));
-        let (mut indices, mut previous, mut lagged) = (rows.indices().peekable(), Vector::zeros(m), Vector::zeros(m));
+        let ((m, n), rows, mean) = (law.gain.shape(), moments.source, &moments.origin);
+        let (mut grams, mut previous, mut lagged) = (Vec::new(), Vector::zeros(m), Vector::zeros(m));
+        let (mut indices, mut chunk) = (rows.indices().peekable(), Vec::new());
         for trial in trials {
             let mut gram = Gram::empty(m + n);
-            while let Some(k) = indices.next_if(|&k| k < trial.end) {
-                (0..m).for_each(|a| row[a] = law.residual(rows.samples, k, a));
-                (0..n).for_each(|j| row[m + j] = rows.samples.states[(k, j)] - mean[m + j]);
-                (0..m).for_each(|a| lagged[a] += row[a] * std::mem::replace(&mut previous[a], row[a]));
-                gram.push(&row, 1.0);
+            while indices.peek().is_some_and(|&k| k < trial.end) {
+                chunk.clear();
+                chunk.extend(std::iter::from_fn(|| indices.next_if(|&k| k < trial.end)).take(CHUNK_ROWS));
+                let mut stacked = Matrix::zeros(chunk.len(), m + n);
+                for (row, &k) in stacked.flat_mut().chunks_exact_mut(m + n).zip(&chunk) {
+                    let (residuals, states) = row.split_at_mut(m);
+                    for (a, residual) in residuals.iter_mut().enumerate() {
+                        *residual = law.residual(rows.samples, k, a);
+                        lagged[a] += *residual * std::mem::replace(&mut previous[a], *residual);
+                    }
+                    put_difference(states, rows.samples.states.row(k), &mean[m..]);
+                }
+                gram.absorb(&Gram::from_matrix(&stacked.gram(), chunk.len() as f64));
             }
             grams.extend((gram.count >= 3.0 * n as f64).then_some(gram));
         }

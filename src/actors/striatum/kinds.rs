@@ -110,7 +110,7 @@ impl Striatum for Gradient {
         let ([expert], Some((model, policy))) = (memory, neocortex) else {
             return Err(Fault::failed(format!("it follows one gain, and the clusterer found {} modes", memory.len())));
         };
-        if (&expert.gain.gain - &policy.gain).norm() < self.tolerance {
+        if expert.gain.gain.distance(&policy.gain) < self.tolerance {
             return Ok(None);
         }
         let step = GradientStep { rule: self.rule, rate: self.rate, incremental: self.incremental };

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::item::split_unit;
+use super::item::{Term, split_unit};
 use super::plan::Plan;
 use super::timing::{Clock, check_same_step, stretches};
 use super::{Log, LogOptions, MAX_NUMBERS, MAX_ROWS, Setpoint};
@@ -102,6 +102,11 @@ impl Builder {
                 _ => 0.0,
             })
             .collect();
+        // Each row is summed into the items, without their rates, and then into what is to be differentiated.
+        let terms = |item: usize, order| plan.items[item].iter().filter(|term| term.order == order).copied().collect();
+        let signals = scan.rates.iter().map(|rate| terms(rate.item, rate.order));
+        let parts: Vec<Vec<Term>> = (0..plan.items.len()).map(|item| terms(item, 0)).chain(signals).collect();
+        let mut sums = vec![0.0; parts.len()];
         let (mut last_time, mut last_label) = (f64::NAN, f64::NAN);
         let mut has_value = vec![false; plan.wanted.len()];
         table.for_each(&plan.wanted, |cells| {
@@ -113,15 +118,14 @@ impl Builder {
                 return Err(Problem::TooLarge { what: "numbers in a log", limit: MAX_NUMBERS as u64 });
             }
             let mut complete = true;
-            let mut sum = |item: usize, order: usize| {
-                let terms = plan.items[item].iter().filter(|term| term.order == order);
-                let sum = terms.fold(0.0, |sum, term| sum + term.sign * cells[term.column]);
+            for (sum, terms) in sums.iter_mut().zip(&parts) {
+                *sum = terms.iter().fold(0.0, |sum, term| sum + term.sign * cells[term.column]);
                 complete &= sum.is_finite();
-                sum
-            };
-            self.states.extend(offsets.iter().enumerate().map(|(item, offset)| sum(item, 0) - offset));
-            self.inputs.extend((offsets.len()..plan.items.len()).map(|item| sum(item, 0)));
-            scan.rates.iter_mut().for_each(|rate| rate.signal.push(sum(rate.item, rate.order)));
+            }
+            let (items, signals) = sums.split_at(plan.items.len());
+            self.states.extend(items.iter().zip(&offsets).map(|(sum, offset)| sum - offset));
+            self.inputs.extend(items[offsets.len()..].iter().copied());
+            scan.rates.iter_mut().zip(signals).for_each(|(rate, &sum)| rate.signal.push(sum));
 
             let mut starts_trial = false;
             if let Some(time) = plan.time.map(|column| cells[column]) {

@@ -55,9 +55,14 @@ impl Numbers {
     /// The cell's value, NaN if it has none, or what is wrong with it.
     #[inline]
     pub fn read(self, cell: &[u8]) -> Result<f64, String> {
+        self.plain(cell).map_or_else(|| self.read_unusual(&clean(cell)), Ok)
+    }
+
+    /// The value of a cell that holds a number and nothing else.
+    #[inline(always)]
+    pub fn plain(self, cell: &[u8]) -> Option<f64> {
         let bare = cell.trim_ascii();
-        let plain = if self.decimal_comma { with_decimal_comma(bare) } else { fast_float2::parse(bare).ok() };
-        plain.map_or_else(|| self.read_unusual(&clean(cell)), Ok)
+        if self.decimal_comma { with_decimal_comma(bare) } else { fast_float2::parse(bare).ok() }
     }
 
     #[cold]

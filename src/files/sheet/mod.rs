@@ -165,6 +165,10 @@ impl Rows for Sheet {
             }
             for (value, &(column, role)) in values.iter_mut().zip(wanted) {
                 let cell = self.row.get(column).filter(|_| found >= self.least_width).unwrap_or_default();
+                if let Some(number) = self.numbers.plain(cell).filter(|_| role != Role::Label) {
+                    *value = number;
+                    continue;
+                }
                 let read = match role {
                     Role::Number => self.numbers.read(cell),
                     Role::Time => seconds(cell, self.numbers, &mut first_stamp),

@@ -68,7 +68,7 @@ pub(super) fn measure(
     check_rows(&moments, estimate.uncertainty.is_some())?;
     let mut warnings = Vec::new();
     let law = AffineLaw::through(&moments, &estimate.gain);
-    let trials = TrialTest::new(rows, &log.trials, &law, &estimate);
+    let trials = TrialTest::new(&moments, &log.trials, &law, &estimate);
     check_law(&moments, &mut estimate, [rows, acted], delay, &mut warnings).map_err(|cause| match (cause, trials) {
         // Residuals that are not noise also make trials look different, so only overwhelming evidence is blamed.
         (Cause::NoLinearLaw(_), Some(test)) if test.p_value < 1e-12 => Cause::DifferentTrials(test.trials),
