@@ -7,7 +7,7 @@ use super::identifiability::Split;
 use super::problem::Problem;
 use super::{CostFit, InverseError, Optimum};
 use crate::estimation::{SIGNIFICANT, p_value, p_value_within, quantile_95};
-use crate::linalg::{LinalgError, Matrix, Vector, dot};
+use crate::linalg::{LinalgError, Matrix, Vector, dot, triangular_factor};
 
 /// A gain that is missed by less than this share counts as explained, as models are typed with few digits.
 const TOLERATED: f64 = 1e-3;
@@ -183,6 +183,9 @@ impl CostFit {
             Matrix::from_fn(weight.rows(), weight.rows(), |i, j| (weight[(i, i)] * weight[(j, j)]).sqrt())
         };
         let sizes = problem.coordinates(&geometric(&cost.state_weight), &geometric(&cost.input_weight));
+        // An exact gain gives a row per entry, and their covariance needs only one per weight.
+        let errors =
+            &if errors.rows() > errors.cols().max(64) { triangular_factor(&[errors])? } else { errors.clone() };
         let relative = errors.scaled(|_| 1.0, |k| sizes[k].recip());
         let (variances, axes) = relative.mul_t(&relative).symmetric_eigen()?;
         let uncertain = (0..variances.len()).rev().take(AXES).filter(|&i| variances[i] > 1e-12);

@@ -4,7 +4,7 @@ use super::Optimum;
 use super::problem::Problem;
 use crate::control::{Cost, Plant};
 use crate::estimation::{SIGNIFICANT, p_value};
-use crate::linalg::{LinalgError, Matrix, Vector, axpy};
+use crate::linalg::{LinalgError, Matrix, Vector, axpy, graded_rows};
 
 /// A direction whose singular value is under this share of the largest does not move the gains.
 const FREE: f64 = 1e-9;
@@ -51,7 +51,8 @@ impl Split {
             estimator: &reach * seen(rank),
             reach,
             loose: (0..p).map(|k| Matrix::column(&free.col(k)).norm() > threshold).collect(),
-            free: echelon(free).scaled(|_| 1.0, stretch),
+            // Rounding decides which orthonormal rows span a null space. Graded, they are the same but for their signs.
+            free: echelon(graded_rows(&free, p)).scaled(|_| 1.0, stretch),
         })
     }
 }

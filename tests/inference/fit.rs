@@ -37,6 +37,18 @@ fn the_papers_printed_gain_gives_its_weights_and_six_free_directions() {
 }
 
 #[test]
+fn free_directions_are_named_alike_whatever_the_rounding() {
+    let full = InferOptions { structure: Structure::Full, ..Default::default() };
+    for seed in 0..10 {
+        let plant = Random::new(seed).plant(5, 2);
+        let gain = optimal_gain(&plant, &Cost::identity(5, 2));
+        let [names, again] =
+            [1.0, 1.0 + 1e-15].map(|nudge| from_gain(&plant, &gain * nudge, &full).free_direction_names);
+        assert_eq!((names.len(), &names), (6, &again), "seed {seed}");
+    }
+}
+
+#[test]
 fn a_diagonal_weight_is_recovered_in_any_units_and_either_time() {
     for seed in 0..20 {
         for (n, m) in [(1, 1), (4, 1), (10, 3), (30, 8)] {
