@@ -3,13 +3,12 @@
 use std::ops::Range;
 
 use super::{EstimationError, Rows};
-use crate::linalg::{Dim, LinalgError, Matrix, Size, Vector, axpy, by_size, copy, vectorised};
+use crate::linalg::{CHUNK_ROWS, Dim, LinalgError, Matrix, Size, Vector, axpy, by_size, copy, vectorised};
 
 /// How many earlier samples serve as instruments. More would add bias faster than precision.
 pub(super) const LAGS: usize = 2;
 /// Enough that the error is known to about a tenth, and few enough that a block outlasts the noise's memory.
 const BLOCKS: usize = 40;
-pub(super) const CHUNK_ROWS: usize = 256;
 
 /// The mean of s·s' over the rows that have a successor, where s = [x[k+1]; u[k]; x[k]; u[k−1]; x[k−1]; …].
 ///

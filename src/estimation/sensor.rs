@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::moments::LAGS;
 use super::regression::{Coefficients, Regression, whitener};
 use super::uncertainty::{moment_p_value, p_value};
-use crate::linalg::{LinalgError, Matrix, Vector};
+use crate::linalg::{LinalgError, Matrix, Vector, dot};
 
 /// The level at which a richer kind of noise is taken up. A false alarm only costs precision.
 const EXTEND: f64 = 0.01;
@@ -359,22 +359,22 @@ fn along(basis: &Matrix, rows: &Matrix) -> Result<Matrix, LinalgError> {
 
 /// (basis·basis')⁻¹.
 fn inverse_products(basis: &Matrix) -> Result<Matrix, LinalgError> {
-    let products = basis.mul_t(basis);
+    let products = basis.symmetric_mul_t(basis);
     Ok(whitener(&products, &products)?.gram())
 }
 
 /// The step, as a column, that minimises ‖residual + step'·slopes‖ without taking the leading `values` below zero.
 fn bounded_step(slopes: &Matrix, residual: &Matrix, values: &[f64]) -> Result<Matrix, LinalgError> {
     let mut free: Vec<usize> = (0..slopes.rows()).collect();
-    let mut step = Vector::zeros(slopes.rows());
+    let (mut step, products, gradient) =
+        (Vector::zeros(slopes.rows()), slopes.symmetric_mul_t(slopes), slopes.apply(residual.flat()));
     loop {
         free.iter().for_each(|&i| step[i] = 0.0);
-        let rest = residual + Matrix::from_flat(1, step.len(), step.clone()) * slopes;
-        let solution = along(&slopes.select_rows(&free), &rest)?;
-        free.iter().zip(solution.flat()).for_each(|(&i, change)| step[i] = -change);
-        let depth = |i: usize| {
-            values.get(i).map_or(0.0, |v| (v + step[i]) * crate::linalg::dot(slopes.row(i), slopes.row(i)).sqrt())
-        };
+        let rest = Vector::from_fn(free.len(), |i| gradient[free[i]] + dot(products.row(free[i]), &step));
+        let among_free = products.select_rows(&free).t().select_rows(&free);
+        let solution = whitener(&among_free, &among_free)?.gram().apply(&rest);
+        free.iter().zip(solution.iter()).for_each(|(&i, change)| step[i] = -change);
+        let depth = |i: usize| values.get(i).map_or(0.0, |v| (v + step[i]) * products[(i, i)].sqrt());
         match free.iter().copied().filter(|&i| depth(i) < 0.0).min_by(|&a, &b| depth(a).total_cmp(&depth(b))) {
             Some(deepest) => {
                 step[deepest] = -values[deepest];

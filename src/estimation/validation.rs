@@ -5,10 +5,10 @@ use std::ops::Range;
 use serde::Serialize;
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
-use super::moments::{CHUNK_ROWS, put_difference};
+use super::moments::put_difference;
 use super::regression::whitener;
 use super::{Estimator, GainEstimate, Moments, Rows, Samples};
-use crate::linalg::{Gram, Matrix, Vector, dot};
+use crate::linalg::{CHUNK_ROWS, Gram, Matrix, Vector, dot};
 
 /// More rows would not change the held-out error in its second digit.
 const MOST_TRAINING_ROWS: usize = 40_000;
@@ -93,7 +93,7 @@ impl TrialTest {
                     }
                     put_difference(states, rows.samples.states.row(k), &mean[m..]);
                 }
-                gram.absorb(&Gram::from_matrix(&stacked.gram(), chunk.len() as f64));
+                gram.push_rows(&stacked);
             }
             grams.extend((gram.count >= 3.0 * n as f64).then_some(gram));
         }

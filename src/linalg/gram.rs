@@ -7,6 +7,9 @@ use super::{Dense, Dim, Matrix, Vector, axpy, axpy_for, by_order};
 /// A relative ridge on the diagonal, which keeps the statistics of noise-free samples finite.
 const RIDGE: f64 = 1e-12;
 
+/// How many samples to stack for one product: enough to make it efficient, and few enough to stay in the cache.
+pub(crate) const CHUNK_ROWS: usize = 256;
+
 /// The number of entries in a triangle of side `size`.
 #[inline(always)]
 pub(crate) const fn triangle(size: usize) -> usize {
@@ -83,6 +86,11 @@ impl Gram {
     pub fn push(&mut self, sample: &[f64], weight: f64) {
         by_order!(self.size, [5, 9, 10, 15], |size| add_outer(&mut self.lower, size, sample, weight));
         self.count += weight;
+    }
+
+    /// Adds many samples, which is several times quicker than one by one.
+    pub fn push_rows(&mut self, samples: &Matrix) {
+        self.absorb(&Self::from_matrix(&samples.gram(), samples.rows() as f64));
     }
 
     /// Adds the samples of `other`. If those are longer, their leading entries count.

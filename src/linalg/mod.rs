@@ -35,7 +35,7 @@ pub use dense::Dense;
 pub use dimension::Dim;
 pub(crate) use dimension::{Const, ConstSize, Dims, Size, by_order, by_size, can_fuse, fused, vectorised};
 pub use factor::Cholesky;
-pub(crate) use gram::{Gram, add_outer, smat, svec, svec_outer, triangle};
+pub(crate) use gram::{CHUNK_ROWS, Gram, add_outer, smat, svec, svec_outer, triangle};
 pub(crate) use kernels::{Quad, axpy, axpy_for, dot};
 pub(crate) use lanes::{Determinants, LANES, Lanes};
 pub use least_squares::{LeastSquares, LeastSquaresMethod, least_squares};

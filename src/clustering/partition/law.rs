@@ -3,7 +3,7 @@
 use statrs::function::gamma::digamma;
 
 use super::rows::{Rows, median};
-use crate::linalg::{Gram, Matrix, Vector, axpy, dot};
+use crate::linalg::{Gram, Matrix, Vector, axpy, dot, triangle, vectorised};
 
 /// A share of a sum of squares that is lost to rounding.
 const ROUNDING: f64 = 1e-13;
@@ -53,17 +53,23 @@ impl Scorer {
 
     /// The Cholesky factor, whose squared diagonal holds each entry's residual sum of squares given those before it.
     fn factor(&self, gram: &Gram) -> Matrix {
-        let mut factor = Matrix::zeros(gram.size(), gram.size());
-        let mut inverse = Vector::zeros(gram.size());
-        for i in 0..gram.size() {
-            let (above, row) = factor.flat_mut().split_at_mut(i * gram.size());
-            for j in 0..i {
-                row[j] = (gram.at(i, j) - dot(&row[..j], &above[j * gram.size()..][..j])) * inverse[j];
-            }
-            let residual = (gram.at(i, i) - dot(&row[..i], &row[..i])).max(0.0);
-            row[i] = (residual + ROUNDING * gram.at(i, i) + 1e-200).sqrt();
-            inverse[i] = row[i].recip();
-        }
+        let (size, packed) = (gram.size(), gram.packed());
+        let mut factor = Matrix::zeros(size, size);
+        vectorised(
+            #[inline(always)]
+            || {
+                // Column by column, as the entries of a column do not wait for each other.
+                for j in 0..size {
+                    let (row, lower) = factor.flat_mut()[j * size..].split_at_mut(size);
+                    let residual = (gram.at(j, j) - dot(&row[..j], row)).max(0.0);
+                    row[j] = (residual + ROUNDING * gram.at(j, j) + 1e-200).sqrt();
+                    let inverse = row[j].recip();
+                    for (i, below) in (j + 1..).zip(lower.chunks_exact_mut(size)) {
+                        below[j] = (packed[triangle(i) + j] - dot(&row[..j], below)) * inverse;
+                    }
+                }
+            },
+        );
         factor
     }
 
@@ -86,12 +92,12 @@ impl Scorer {
     pub fn law(&self, gram: &Gram) -> Law {
         let factor = self.factor(gram);
         let size = gram.size();
-        let mut law = Law { whitener: Matrix::zeros(size - self.first_output, size), log_spread: 0.0 };
+        let (mut whitener, mut log_spread) = (Matrix::zeros(size - self.first_output, size), 0.0);
         for j in self.first_output..size {
             let spread = (self.residual(gram, &factor, j) / (gram.count - j as f64).max(1.0)).sqrt();
-            law.log_spread += spread.ln();
+            log_spread += spread.ln();
             // Row j of the factor's inverse, scaled to a residual of unit variance.
-            let row = law.whitener.row_mut(j - self.first_output);
+            let row = whitener.row_mut(j - self.first_output);
             row[j] = factor[(j, j)] / spread;
             for i in (0..=j).rev() {
                 row[i] /= factor[(i, i)];
@@ -99,7 +105,7 @@ impl Scorer {
                 axpy(&mut row[..i], weight, &factor.row(i)[..i]);
             }
         }
-        law
+        Law { whitener: whitener.t(), log_spread }
     }
 
     /// Whether two sets of rows differ in their coefficients, and not just in the size of their noise:
@@ -123,21 +129,22 @@ impl Scorer {
 
 /// A fitted law with its noise.
 pub(super) struct Law {
-    /// Turns a row into residuals of unit variance.
+    /// A row times this is its residuals, of unit variance.
     whitener: Matrix,
     /// ½·ln det of the residual covariance, which is the least surprise of any row.
     pub log_spread: f64,
 }
 
 impl Law {
-    /// The squared Mahalanobis length of a row's residual.
-    pub fn distance(&self, row: &[f64]) -> f64 {
-        (0..self.whitener.rows()).map(|j| dot(self.whitener.row(j), row).powi(2)).sum()
+    /// The squared Mahalanobis length of each row's residual.
+    pub fn distances(&self, rows: &Matrix) -> Vector {
+        let residuals = rows * &self.whitener;
+        Vector::from_fn(rows.rows(), |i| dot(residuals.row(i), residuals.row(i)))
     }
 
-    /// A row's negative log-likelihood, under Student's t so that no single row decides.
-    pub fn surprise(&self, row: &[f64]) -> f64 {
+    /// The negative log-likelihood of a row at that distance, under Student's t so that no single row decides.
+    pub fn surprise(&self, distance: f64) -> f64 {
         const TAIL: f64 = 8.0;
-        self.log_spread + (TAIL + self.whitener.rows() as f64) / 2.0 * (1.0 + self.distance(row) / TAIL).ln()
+        self.log_spread + (TAIL + self.whitener.cols() as f64) / 2.0 * (1.0 + distance / TAIL).ln()
     }
 }

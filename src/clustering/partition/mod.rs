@@ -141,7 +141,9 @@ fn shrink_outliers(rows: &mut Rows, modes: &Modes, scorer: &Scorer) {
     const LONGEST: f64 = 1.5;
     let (laws, mut distances) = (modes.laws(scorer), Vec::with_capacity(rows.len()));
     for segment in &modes.segments {
-        rows.each(segment.start..segment.end, |_, row| distances.push(laws[segment.mode].distance(row)));
+        for (_, chunk) in rows.chunks(segment.start..segment.end) {
+            distances.extend_from_slice(&laws[segment.mode].distances(&chunk));
+        }
     }
     let mut around = Vec::new();
     for (block, weights) in rows.weights.chunks_mut(WINDOW).enumerate() {

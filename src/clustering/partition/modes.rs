@@ -194,23 +194,30 @@ fn likeliest_path(rows: &Rows, positions: Range<usize>, laws: &[Law], switch: f6
     // For each row, the last segment of the best path up to it.
     let mut leaders: Vec<(u32, u8)> = Vec::with_capacity(positions.len());
     let mut least = 0.0;
-    rows.each(positions.clone(), |position, row| {
-        let (entered, former) = (least + switch, leaders.last().map_or(0, |leader| leader.1.into()));
-        let mut leader = (positions.start as u32, 0);
-        least = f64::INFINITY;
-        for mode in (former..laws.len()).chain(0..former) {
-            let (path, law) = (&mut paths[mode], &laws[mode]);
-            if entered < path.0 {
-                *path = (entered, position as u32);
+    for (chunk, stacked) in rows.chunks(positions.clone()) {
+        let distances: Vec<_> = laws.iter().map(|law| law.distances(&stacked)).collect();
+        for (i, position) in chunk.enumerate() {
+            let (entered, former) = (least + switch, leaders.last().map_or(0, |leader| leader.1.into()));
+            let mut leader = (positions.start as u32, 0);
+            least = f64::INFINITY;
+            for mode in (former..laws.len()).chain(0..former) {
+                let (path, law) = (&mut paths[mode], &laws[mode]);
+                if entered < path.0 {
+                    *path = (entered, position as u32);
+                }
+                // A path that even a perfect fit leaves a switch behind the leader is replaced at the next row.
+                path.0 += if path.0 + law.log_spread > least + switch {
+                    f64::INFINITY
+                } else {
+                    law.surprise(distances[mode][i])
+                };
+                if path.0 < least {
+                    (least, leader) = (path.0, (path.1, mode as u8));
+                }
             }
-            // A path that even a perfect fit leaves a switch behind the leader is replaced at the next row.
-            path.0 += if path.0 + law.log_spread > least + switch { f64::INFINITY } else { law.surprise(row) };
-            if path.0 < least {
-                (least, leader) = (path.0, (path.1, mode as u8));
-            }
+            leaders.push(leader);
         }
-        leaders.push(leader);
-    });
+    }
     let last_before = |end: usize| {
         let (start, mode) = leaders[end.checked_sub(positions.start + 1)?];
         Some(Segment { start: start as usize, end, mode: mode.into() })

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::estimation::Samples;
-use crate::linalg::{Gram, Vector};
+use crate::linalg::{CHUNK_ROWS, Gram, Matrix, Vector};
 
 /// The transitions of a log that have `lags` rows before them in their run, as one sequence.
 pub(super) struct Rows<'a> {
@@ -46,12 +46,13 @@ impl<'a> Rows<'a> {
         (3 * self.size() / 2).max(self.size() + 10)
     }
 
-    /// Calls `visit` with each position in `positions` and its row.
-    pub fn each(&self, positions: impl Iterator<Item = usize>, mut visit: impl FnMut(usize, &[f64])) {
+    /// The rows at these positions.
+    fn stacked(&self, positions: impl ExactSizeIterator<Item = usize>) -> Matrix {
         let Samples { states, inputs, .. } = self.samples;
-        let mut row = vec![1.0; self.size()];
-        for position in positions {
+        let mut stacked = Matrix::zeros(positions.len(), self.size());
+        for (row, position) in stacked.flat_mut().chunks_exact_mut(self.size()).zip(positions) {
             let now = self.index[position];
+            row[0] = 1.0;
             let mut entries = row.iter_mut().zip(self.centre.iter()).skip(1);
             let mut fill = |values: &[f64]| {
                 values.iter().zip(&mut entries).for_each(|(value, (entry, centre))| *entry = value - centre);
@@ -61,25 +62,33 @@ impl<'a> Rows<'a> {
                 fill(inputs.row(k));
             }
             fill(states.row(now + 1));
-            visit(position, &row);
         }
+        stacked
+    }
+
+    /// The rows at `positions`, a few at a time, each time with their positions.
+    pub fn chunks(&self, positions: Range<usize>) -> impl Iterator<Item = (Range<usize>, Matrix)> {
+        let end = positions.end;
+        let chunks = positions.step_by(CHUNK_ROWS).map(move |first| first..end.min(first + CHUNK_ROWS));
+        chunks.map(|chunk| (chunk.clone(), self.stacked(chunk)))
     }
 
     pub fn gram(&self, positions: Range<usize>) -> Gram {
         let mut gram = Gram::empty(self.size());
-        self.each(positions.clone(), |position, row| gram.push(row, f64::from(self.weights[position])));
-        // An outlier is shrunk, not left out.
-        gram.count = positions.len() as f64;
+        for (chunk, mut stacked) in self.chunks(positions) {
+            // An outlier is shrunk, and still counts as a row.
+            for (i, &weight) in self.weights[chunk].iter().enumerate().filter(|(_, weight)| **weight != 1.0) {
+                stacked.row_mut(i).iter_mut().for_each(|entry| *entry *= f64::from(weight).sqrt());
+            }
+            gram.push_rows(&stacked);
+        }
         gram
     }
 
     /// For each entry, the median of `of` it over rows from all over the log.
     pub fn medians(&self, of: impl Fn(f64) -> f64) -> Vector {
-        let mut columns = vec![Vec::new(); self.size()];
-        self.each((0..self.len()).step_by(self.len() / 1000 + 1), |_, row| {
-            columns.iter_mut().zip(row).for_each(|(column, &value)| column.push(of(value)));
-        });
-        Vector::from_fn(self.size(), |entry| median(&mut columns[entry]))
+        let picked = self.stacked((0..self.len()).step_by(self.len() / 1000 + 1));
+        Vector::from_fn(self.size(), |entry| median(&mut Vector::from_fn(picked.rows(), |i| of(picked[(i, entry)]))))
     }
 
     /// Stretches of `length` positions from all over the log.
