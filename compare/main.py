@@ -11,11 +11,12 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import growth
 import inference
 import kernels
 import montecarlo
 import package
-from timing import Row
+from timing import Row, quantity
 
 SECTIONS = {
     "montecarlo": montecarlo.rows,
@@ -26,12 +27,6 @@ SECTIONS = {
     "messages": kernels.messages,
     "python": package.rows,
 }
-
-
-def quantity(value: float, unit: str) -> str:
-    prefixes = [(1e6, "M"), (1, ""), (1e-3, "m"), (1e-6, "µ")]
-    factor, prefix = next((pair for pair in prefixes if value >= pair[0]), (1e-9, "n"))
-    return f"{float(f'{value / factor:.3g}'):g} {prefix}{unit}"
 
 
 def line(row: Row) -> str:
@@ -54,16 +49,20 @@ def machine() -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="compare/run", description=__doc__)
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; default: all")
-    chosen = parser.parse_args().sections or list(SECTIONS)
-    if unknown := set(chosen) - set(SECTIONS):
-        parser.error(f"no section {', '.join(unknown)}; choose from {', '.join(SECTIONS)}")
-    print("| Work | Peer | limbic | Peer's | Ratio | Target | Answers |\n|---|---|--:|--:|--:|--:|---|")
-    agreed = True
-    for name in chosen:
-        for row in SECTIONS[name]():
+    names = [*SECTIONS, "growth"]
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(names)}; default: all")
+    chosen = parser.parse_args().sections or names
+    if unknown := set(chosen) - set(names):
+        parser.error(f"no section {', '.join(unknown)}; choose from {', '.join(names)}")
+    races, agreed = [SECTIONS[name] for name in chosen if name in SECTIONS], True
+    if races:
+        print("| Work | Peer | limbic | Peer's | Ratio | Target | Answers |\n|---|---|--:|--:|--:|--:|---|")
+    for race in races:
+        for row in race():
             print(line(row), flush=True)
             agreed &= row.agrees
+    if "growth" in chosen:
+        print("", *growth.table(), sep="\n")
     print(f"\n{machine()}")
     return 0 if agreed else 1
 

@@ -98,6 +98,12 @@ def library(job: str, **arguments: Any) -> Iterator[Side]:
             yield side
 
 
+def quantity(value: float, unit: str) -> str:
+    prefixes = [(1e6, "M"), (1, ""), (1e-3, "m"), (1e-6, "µ")]
+    factor, prefix = next((pair for pair in prefixes if value >= pair[0]), (1e-9, "n"))
+    return f"{float(f'{value / factor:.3g}'):g} {prefix}{unit}"
+
+
 def distance(answer: ArrayLike, reference: ArrayLike) -> float:
     """The relative distance in the Frobenius norm."""
     return float(np.linalg.norm(np.subtract(answer, reference)) / np.linalg.norm(np.asarray(reference)))

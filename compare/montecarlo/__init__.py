@@ -53,7 +53,7 @@ def trials_per_second() -> Iterator[Row]:
         (
             "paper-loop",
             "iterations",
-            50,
+            200,
             [(numpy, numpy_inference.paper_trial, 1, 100), (numba, numba_paper.trial, 20, 2)],
         ),
         (
@@ -65,7 +65,7 @@ def trials_per_second() -> Iterator[Row]:
         (
             "inference",
             "regret",
-            400,
+            1000,
             [
                 (numpy, numpy_inference.default_trial, 8, 100),
                 (f"{numpy}, no control while exploring", shortcut, 8, 100),
