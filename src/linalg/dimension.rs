@@ -161,6 +161,21 @@ impl<const N: usize, const M: usize, const P: usize, const D: usize, const T: us
     }
 }
 
+/// Calls an `#[inline(always)]` closure with each index under `size`. For a constant it is written out, where the
+/// compiler would find the loop too large to unroll.
+#[inline(always)]
+pub(super) fn unrolled<D: Dim>(size: D, mut visit: impl FnMut(usize)) {
+    macro_rules! each {
+        ($($index:literal)*) => { $(if $index < size.get() { visit($index) })* };
+    }
+    if D::CONSTANT {
+        each!(0 1 2 3 4 5 6 7 8 9);
+    }
+    for index in if D::CONSTANT { 10 } else { 0 }..size.get() {
+        visit(index);
+    }
+}
+
 /// Runs an `#[inline(always)]` closure with AVX2, where the processor has it.
 #[multiversion(targets("x86_64+avx2"))]
 pub(crate) fn vectorised<T, F: FnOnce() -> T>(work: F) -> T {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::dimension::unrolled;
 use super::kernels::{self, SMALL_CHOLESKY, SMALL_SYSTEM};
 use super::{Const, Dense, Dim, LinalgError, Matrix, axpy, axpy_for, blas, dot};
 
@@ -34,12 +35,7 @@ impl<N: Dim> Dense<N, N> {
     #[inline(always)]
     fn eliminate<W: Dim, const SIDES: usize>(mut self, mut sides: [Dense<N, W>; SIDES]) -> [Dense<N, W>; SIDES] {
         let size = self.rows();
-        // The compiler would not unroll a loop as large as this one.
-        macro_rules! pivots {
-            ($($k:literal)*) => { $(if $k < size { self.pivot($k, &mut sides) })* };
-        }
-        pivots!(0 1 2 3 4 5 6 7 8 9);
-        (10..size).for_each(|k| self.pivot(k, &mut sides));
+        unrolled(self.rows, #[inline(always)] |k| self.pivot(k, &mut sides));
         for side in &mut sides {
             for i in (0..size - 1).rev() {
                 let mut row = side.part(i, Const::<1>, 0, side.cols);

@@ -1,8 +1,9 @@
 //! Elimination on four symmetric matrices at once.
 
+use super::dimension::unrolled;
 use super::gram::with_ridge;
 use super::kernels::plus_product;
-use super::{Dim, Vector, axpy, triangle};
+use super::{Dim, Quad, Vector, axpy, triangle};
 
 #[inline(always)]
 fn lanewise(entry: impl Fn(usize) -> f64) -> [f64; 4] {
@@ -120,26 +121,50 @@ impl Determinants {
     }
 }
 
+/// Leaves the Schur complement of the first `pivots` rows in the others, and returns the determinants of those.
+///
+/// It goes column by column, so that each entry is written once, as a product of two rows. A finished row is divided
+/// by the pivots, and a finished pivot holds its reciprocal.
 #[inline(always)]
-fn eliminate<D: Dim>(entries: &mut [[f64; LANES]], size: D, pivots: usize) -> Determinants {
-    let (size, base) = (size.get(), entries.as_mut_ptr());
+fn eliminate<D: Dim>(entries: &mut [Quad], order: D, pivots: usize) -> Determinants {
+    let (size, base) = (order.get(), entries.as_mut_ptr());
     assert!(entries.len() == triangle(size) && pivots <= size);
+    let less_product = |sum: Quad, a: Quad, b: Quad| lanewise(|lane| plus_product(D::CONSTANT, sum[lane], -a[lane], b[lane]));
     let mut determinants = Determinants::ONE;
     // SAFETY: every index is triangle(i) + j with j <= i < size, and the length has been checked.
     unsafe {
         let at = |i: usize, j: usize| base.add(triangle(i) + j);
-        for k in 0..pivots {
-            let pivot = lanewise(|lane| if (*at(k, k))[lane] > 1e-300 { (*at(k, k))[lane] } else { 1e-300 });
-            determinants.multiply(pivot);
-            let reciprocal = lanewise(|lane| pivot[lane].recip());
-            for i in k + 1..size {
-                let factor = lanewise(|lane| (*at(i, k))[lane] * reciprocal[lane]);
-                for j in k + 1..i + 1 {
-                    let (entry, column) = (*at(i, j), *at(j, k));
-                    *at(i, j) = lanewise(|lane| plus_product(D::CONSTANT, entry[lane], -factor[lane], column[lane]));
-                }
+        unrolled(order, #[inline(always)] |j| {
+            let (known, mut diagonal) = (j.min(pivots), *at(j, j));
+            for k in 0..known {
+                let (entry, reciprocal) = (*at(j, k), *at(k, k));
+                *at(j, k) = lanewise(|lane| entry[lane] * reciprocal[lane]);
+                diagonal = less_product(diagonal, entry, *at(j, k));
             }
-        }
+            if j < pivots {
+                let pivot = lanewise(|lane| if diagonal[lane] > 1e-300 { diagonal[lane] } else { 1e-300 });
+                determinants.multiply(pivot);
+                diagonal = lanewise(|lane| pivot[lane].recip());
+            }
+            *at(j, j) = diagonal;
+            let mut i = j + 1;
+            // Four sums at once keep the processor busy.
+            while !D::CONSTANT && i + 4 <= size {
+                let mut sums = [*at(i, j), *at(i + 1, j), *at(i + 2, j), *at(i + 3, j)];
+                for k in 0..known {
+                    (0..4).for_each(|row| sums[row] = less_product(sums[row], *at(i + row, k), *at(j, k)));
+                }
+                (0..4).for_each(|row| *at(i + row, j) = sums[row]);
+                i += 4;
+            }
+            for i in i..size {
+                let mut sum = *at(i, j);
+                for k in 0..known {
+                    sum = less_product(sum, *at(i, k), *at(j, k));
+                }
+                *at(i, j) = sum;
+            }
+        });
     }
     determinants
 }
