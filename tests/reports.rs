@@ -133,6 +133,10 @@ fn inputs_and_other_results_are_not_overwritten() {
         assert_eq!(folder.attempt(arguments).status.code(), Some(2), "{arguments}");
         assert_eq!(folder.read("first/result.json"), saved);
     }
+    folder.write("indirect.toml", &format!("gain = 'first/gain.csv'\n{PLANT}"));
+    let refusal = folder.attempt("lqr indirect.toml --cost cost.toml --out first");
+    assert!(String::from_utf8_lossy(&refusal.stderr).contains("gain.csv is an input"), "{refusal:?}");
+    assert_eq!(folder.read("first/result.json"), saved);
     assert_eq!(folder.attempt("lqr plant.toml --out plant.toml").status.code(), Some(2));
     assert_eq!(folder.read("plant.toml"), PLANT);
 }

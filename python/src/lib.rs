@@ -6,6 +6,7 @@ mod outcome;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
+use limbic::files::noting_opened;
 use limbic::runtime::Cancel;
 use limbic::tasks::TaskError;
 use limbic::tasks::infer::Refusal;
@@ -36,7 +37,7 @@ fn interruptible<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, TaskError> + Send + 'static,
 ) -> PyResult<T> {
     let (sender, receiver) = channel();
-    let worker = std::thread::Builder::new().spawn(move || drop(sender.send(work())))?;
+    let worker = std::thread::Builder::new().spawn(move || drop(sender.send(noting_opened(work))))?;
     py.detach(move || {
         loop {
             match receiver.recv_timeout(Duration::from_millis(50)) {
@@ -63,7 +64,7 @@ fn without_gil<T: Send + 'static>(
     is_quick: bool,
     work: impl FnOnce() -> Result<T, TaskError> + Send + 'static,
 ) -> PyResult<T> {
-    if is_quick { py.detach(work).map_err(exception) } else { interruptible(py, None, work) }
+    if is_quick { py.detach(|| noting_opened(work)).map_err(exception) } else { interruptible(py, None, work) }
 }
 
 #[pymodule]
@@ -102,10 +103,11 @@ mod _native {
     #[pyfunction]
     fn lqr(py: Python, model: Source, cost: Option<Source>) -> PyResult<(Outcome, Array, Array)> {
         let is_quick = model.size().is_some_and(|states| states <= QUICK_LQR);
-        let work = move || tasks::lqr::lqr(&model.model()?, cost.map(|cost| cost.cost()).transpose()?.as_ref());
-        let result = without_gil(py, is_quick, work)?;
-        let (gain, kernel) = (result.gain.view().to_pyarray(py), result.kernel.view().to_pyarray(py));
-        Ok((Outcome::new(result, |result| &result.warnings), gain, kernel))
+        let (gain, kernel, outcome) = without_gil(py, is_quick, move || {
+            let result = tasks::lqr::lqr(&model.model()?, cost.map(|cost| cost.cost()).transpose()?.as_ref())?;
+            Ok((result.gain.clone(), result.kernel.clone(), Outcome::new(result, |result| &result.warnings)))
+        })?;
+        Ok((outcome, gain.view().to_pyarray(py), kernel.view().to_pyarray(py)))
     }
 
     /// The keyword arguments of `infer`.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use limbic::files::opened;
 use limbic::report::{OutputError, Report};
 use limbic::tasks::TaskError;
 use pyo3::prelude::*;
@@ -39,13 +40,15 @@ impl<T: Report + Send + Sync> Shown for T {
 pub struct Outcome {
     result: Box<dyn Shown>,
     value: OnceLock<Value>,
+    /// The files behind it, which saving must not replace.
+    read: Vec<PathBuf>,
     #[pyo3(get)]
     warnings: Vec<String>,
 }
 
 impl Outcome {
     pub fn new<T: Report + Send + Sync + 'static>(result: T, warnings: fn(&T) -> &Vec<String>) -> Self {
-        Self { warnings: warnings(&result).clone(), result: Box::new(result), value: OnceLock::new() }
+        Self { warnings: warnings(&result).clone(), result: Box::new(result), value: OnceLock::new(), read: opened() }
     }
 }
 
@@ -67,7 +70,7 @@ impl Outcome {
     }
 
     fn save(&self, py: Python, folder: PathBuf, inputs: Vec<PathBuf>) -> PyResult<()> {
-        let inputs: Vec<&Path> = inputs.iter().map(PathBuf::as_path).collect();
+        let inputs: Vec<&Path> = inputs.iter().chain(&self.read).map(PathBuf::as_path).collect();
         py.detach(|| self.result.save(&folder, &inputs)).map_err(|error| crate::exception(TaskError::bad_input(error)))
     }
 }

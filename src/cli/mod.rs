@@ -15,7 +15,7 @@ use clap::{Parser, Subcommand};
 use serde_json::json;
 
 use crate::actors::Registry;
-use crate::files::FORMAT_VERSION;
+use crate::files::{FORMAT_VERSION, noting_opened};
 use crate::report::print;
 use crate::tasks::TaskError;
 use crate::tasks::infer::Refusal;
@@ -61,8 +61,8 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>, registry: R
     let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
     // With no stream left to complain on, the exit status is all that can be said; hence the ignored results.
     let result = match Cli::try_parse_from(&arguments).map(|cli| cli.command) {
-        Ok(Command::Simulation(command)) => command.execute(registry),
-        Ok(Command::Analysis(command)) => command.execute(),
+        Ok(Command::Simulation(command)) => noting_opened(|| command.execute(registry)),
+        Ok(Command::Analysis(command)) => noting_opened(|| command.execute()),
         Ok(Command::Catalogue(command)) => command.execute(&registry),
         Err(usage) => {
             let _ = usage.print();

@@ -8,6 +8,7 @@ mod error;
 mod log;
 mod matrix;
 mod model;
+mod opened;
 mod sheet;
 mod table;
 mod walk;
@@ -21,6 +22,7 @@ pub use log::{Log, LogOptions, MAX_NUMBERS, MAX_ROWS, Setpoint, split_list};
 pub use matrix::{MatrixError, MatrixSpec, Shape};
 pub(crate) use model::is_reordered;
 pub use model::{CostFile, Model, Weights, input_weight};
+pub use opened::{noting_opened, opened};
 pub(crate) use sheet::escape_cell;
 pub use table::Table;
 
@@ -38,7 +40,7 @@ fn extension(path: &Path) -> String {
 
 /// A text file as UTF-8, without its byte-order mark.
 fn open_text(path: &Path) -> Result<impl Read + use<>, Problem> {
-    let file = std::fs::File::open(path)?;
+    let file = opened::open(path)?;
     Ok(encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file))
 }
 

@@ -33,7 +33,8 @@ pub(super) fn write(
     let _turn = File::open(folder).and_then(|handle| handle.lock().map(|()| handle));
 
     let earlier = earlier_files(folder, command)?;
-    let inputs: Vec<_> = inputs.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let read = inputs.iter().map(|path| path.to_path_buf()).chain(crate::files::opened());
+    let inputs: Vec<_> = read.filter_map(|path| path.canonicalize().ok()).collect();
     let is_input = |path: &Path| path.canonicalize().is_ok_and(|path| inputs.contains(&path));
     for (name, bytes) in files {
         let path = folder.join(name);

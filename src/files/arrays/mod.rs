@@ -3,12 +3,12 @@
 mod matlab;
 mod numpy;
 
-use std::fs::File;
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
 use super::model::KEYS;
+use super::opened::open;
 use super::sheet::Sheet;
 use super::{Document, InputError, MatrixSpec, Problem, extension, read_limited};
 use crate::control::MAX_STATES;
@@ -62,7 +62,7 @@ pub(super) fn read_matrix(path: &Path) -> Result<MatrixSpec, InputError> {
     if extension(path) != "npy" {
         return Sheet::matrix(path).map(as_typed);
     }
-    let read = || match numpy::array(&read_limited(File::open(path)?)?[..])? {
+    let read = || match numpy::array(&read_limited(open(path)?)?[..])? {
         Variable::Numbers(matrix) => Ok(as_typed(matrix)),
         Variable::Text(_) => Err("expected real numbers, found text".into()),
         Variable::Other(what) => Err(format!("expected a matrix of real numbers, but the array is {what}").into()),
@@ -78,7 +78,7 @@ pub(super) fn read_document(path: &Path) -> Result<(Document, Vec<String>), Inpu
         _ => return Ok((Document::read(path)?, Vec::new())),
     };
     let origin = path.to_string_lossy();
-    let read = || keyed(parse(&read_limited(File::open(path)?)?)?);
+    let read = || keyed(parse(&read_limited(open(path)?)?)?);
     let (table, notes) = read().map_err(|problem| InputError::new(&origin, problem))?;
     Ok((Document::from_value(&origin, table.into()), notes.iter().map(|note| format!("{origin}: {note}")).collect()))
 }
