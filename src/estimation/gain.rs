@@ -93,7 +93,7 @@ impl Moments<'_> {
             return Ok(GainEstimate { uncertainty: estimate.uncertainty.filter(|_| !exact), ..estimate });
         }
         Ok(match estimator {
-            Estimator::Auto if self.supports_noise_fit() => self.weigh_noise(plain)?,
+            Estimator::Auto if self.supports_noise_fit() => self.weigh_noise(plain, None)?,
             Estimator::Auto | Estimator::LeastSquares => law.completed(plain)?.into(),
             Estimator::Instrumental => {
                 law.completed(law.two_stage(&self.past(), &Matrix::identity(self.past().len()))?)?.into()
@@ -124,13 +124,18 @@ impl Moments<'_> {
 
     /// Averages least squares with the estimate that is corrected for a logger's noise, by how well each one's
     /// residuals keep clear of the earlier samples. The next state joins the correction, as it shows the same noise.
-    fn weigh_noise(&self, plain: Coefficients) -> Result<GainEstimate, LinalgError> {
+    /// That noise is fitted here, unless it is `known`.
+    pub(super) fn weigh_noise(
+        &self,
+        plain: Coefficients,
+        known: Option<NoiseFit>,
+    ) -> Result<GainEstimate, LinalgError> {
         let (n, m, law) = (self.states(), self.inputs(), self.law());
         let both = Regression { moments: self, targets: 0..n + m, regressors: self.state() };
         let start =
             self.block(&both.regressors, &both.regressors).solve(&self.block(&both.regressors, &both.targets))?;
         let noisy = NoisyRegression { regression: &both, feedback: None };
-        let logger = noisy.fit(&start.t())?;
+        let logger = known.map_or_else(|| noisy.fit(&start.t()), Ok)?;
         let (coefficients, noise) = (noisy.correct(&logger, &start.t())?.coefficients, &logger.noise);
         let Uncertainty { deviations, row_shape, column_shape } = coefficients.uncertainty;
         let corrected = Coefficients {

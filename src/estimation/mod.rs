@@ -18,6 +18,7 @@
 mod consensus;
 mod delay;
 mod gain;
+mod known_plant;
 mod model;
 mod moments;
 mod q_jackknife;
@@ -85,7 +86,10 @@ pub enum EstimationError {
     /// The Q-function has no minimum over the input, or the iteration does not settle.
     #[error("Q-learning found no gain: the learned Q-function has no minimum, or its iteration does not settle")]
     NoPolicy,
-    /// The numbers are not finite, or too large to square.
-    #[error(transparent)]
+    /// The numbers are not finite, too large to square, or too nearly dependent for double precision.
+    #[error(
+        "the estimate broke down, as {0}: the samples are too large, or too nearly dependent on each other. \
+         Record with more excitation, or leave out a state that follows from the others"
+    )]
     Numerical(#[from] LinalgError),
 }

@@ -50,7 +50,7 @@ pub fn estimate_model(samples: &Samples, estimator: Estimator) -> Result<ModelEs
 }
 
 impl Moments<'_> {
-    fn dynamics(&self) -> Regression<'_> {
+    pub(super) fn dynamics(&self) -> Regression<'_> {
         Regression { moments: self, targets: 0..self.states(), regressors: self.states()..self.state().end }
     }
 

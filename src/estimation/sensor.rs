@@ -12,7 +12,7 @@ use super::uncertainty::{moment_p_value, p_value};
 use crate::linalg::{LinalgError, Matrix, Vector, dot};
 
 /// The level at which a richer kind of noise is taken up. A false alarm only costs precision.
-const EXTEND: f64 = 0.01;
+pub(super) const EXTEND: f64 = 0.01;
 /// Correlated noise has n(n+1)/2 parameters, whose fit takes time in n⁶.
 const MAX_CORRELATED_STATES: usize = 24;
 /// Noise may explain no more than the rest of any direction's variance.
@@ -22,7 +22,8 @@ const MAX_MEMORY: f64 = 0.97;
 /// The noise on the logged states, as estimated.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct SensorNoise {
-    /// Its covariance; diagonal unless the samples show that the sensors' noises are correlated.
+    /// Its covariance; diagonal unless the samples show that the sensors' noises are correlated, or a given plant
+    /// lets all of it be measured.
     pub covariance: Matrix,
     /// Its correlation from one step to the next; 0 unless the samples show that it is coloured.
     pub memory: f64,
@@ -32,9 +33,9 @@ pub struct SensorNoise {
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct NoiseFit {
     pub noise: SensorNoise,
-    kind: Kind,
+    pub kind: Kind,
     /// One row per block, with its part of the error in the noise's parameters.
-    deviations: Matrix,
+    pub deviations: Matrix,
     /// The left-over moments' squared length, roughly in units of χ².
     pub misfit: f64,
     /// The probability of such a misfit if the noise is of the kind fitted.
@@ -78,9 +79,9 @@ pub(super) struct NoisyRegression<'a> {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-struct Kind {
-    correlated: bool,
-    coloured: bool,
+pub(super) struct Kind {
+    pub correlated: bool,
+    pub coloured: bool,
 }
 
 /// The regression at one value of the noise.
@@ -105,8 +106,13 @@ struct Slopes {
 }
 
 impl Kind {
+    /// Whether correlated noise is fitted for so many states.
+    pub fn can_correlate(n: usize) -> bool {
+        (2..=MAX_CORRELATED_STATES).contains(&n)
+    }
+
     /// The entries of V that are fitted, diagonal first.
-    fn entries(self, n: usize) -> Vec<(usize, usize)> {
+    pub fn entries(self, n: usize) -> Vec<(usize, usize)> {
         let below = (0..if self.correlated { n } else { 0 }).flat_map(|i| (0..i).map(move |j| (i, j)));
         (0..n).map(|i| (i, i)).chain(below).collect()
     }
@@ -158,7 +164,7 @@ impl NoisyRegression<'_> {
     }
 
     /// L and D, for the columns from X on.
-    fn loadings(&self, theta: &Matrix, memory: f64) -> (Matrix, Matrix) {
+    pub fn loadings(&self, theta: &Matrix, memory: f64) -> (Matrix, Matrix) {
         let moments = self.regression.moments;
         let (n, m) = (moments.states(), moments.inputs());
         let on_state = theta.block(0..theta.rows(), theta.cols() - n..theta.cols());
@@ -310,7 +316,7 @@ impl NoisyRegression<'_> {
             Ok::<_, LinalgError>(p_value(point.leftover.mul_t(&basis).flat(), &deviations.mul_t(&basis)))
         };
         let (correlated, coloured) = (Kind { correlated: true, ..kind }, Kind { coloured: true, ..kind });
-        let correlation = match !kind.correlated && (2..=MAX_CORRELATED_STATES).contains(&n) {
+        let correlation = match !kind.correlated && Kind::can_correlate(n) {
             true => test(point.noise.memory, &correlated.entries(n)[n..])?,
             false => 1.0,
         };
@@ -339,7 +345,7 @@ impl NoisyRegression<'_> {
 }
 
 /// Per entry of the symmetric V, one row with the derivative of −left·V·right.
-fn entry_slopes(left: &Matrix, right: &Matrix, entries: &[(usize, usize)]) -> Matrix {
+pub(super) fn entry_slopes(left: &Matrix, right: &Matrix, entries: &[(usize, usize)]) -> Matrix {
     let mut slopes = Matrix::zeros(entries.len(), left.rows() * right.cols());
     for (row, &(i, j)) in entries.iter().enumerate() {
         for (a, slope) in slopes.row_mut(row).chunks_exact_mut(right.cols()).enumerate() {
@@ -353,7 +359,7 @@ fn entry_slopes(left: &Matrix, right: &Matrix, entries: &[(usize, usize)]) -> Ma
 }
 
 /// The coefficients with which the rows of `basis` come closest to each row of `rows`.
-fn along(basis: &Matrix, rows: &Matrix) -> Result<Matrix, LinalgError> {
+pub(super) fn along(basis: &Matrix, rows: &Matrix) -> Result<Matrix, LinalgError> {
     Ok(rows.mul_t(basis) * inverse_products(basis)?)
 }
 

@@ -71,6 +71,29 @@ fn intervals_hold_under_correlated_or_coloured_sensor_noise() {
 }
 
 #[test]
+fn a_model_exposes_a_weak_correlation_between_sensors() {
+    for correlation in [0.05, 0.2] {
+        let name = format!("steady, correlated by {correlation}");
+        let tally = Tally::of(&name, 150, Recording { correlation, ..STEADY }, |_| power_system(), true);
+        assert!(tally.answered >= 145.0 && tally.error() <= 7.5 && tally.gain.percent() >= 89.0);
+    }
+}
+
+#[test]
+fn a_model_that_is_a_little_off_does_not_bias_the_gain() {
+    let (plant, gain, mut coverage) = (power_system(), unit_gain(&power_system()), Coverage::default());
+    for seed in 0..150 {
+        let mut random = Random::new(seed);
+        let mut off =
+            |m: &Matrix| Matrix::from_fn(m.rows(), m.cols(), |i, j| m[(i, j)] * (1.0 + 0.03 * random.normal()));
+        if let Ok(result) = infer_with(&STEADY.expert_log(seed), Some(&Plant::discrete(off(&plant.a), off(&plant.b)))) {
+            coverage.add(result.main.gain_low.flat(), gain.flat(), result.main.gain_high.flat());
+        }
+    }
+    assert!(coverage.percent() >= 89.0, "{coverage:?}");
+}
+
+#[test]
 fn without_a_model_correlated_or_coloured_sensor_noise_gives_intervals_that_hold_or_a_refusal() {
     for (name, recording) in [("transients", TRANSIENTS), ("steady", STEADY), ("seen", SEEN)] {
         for (noise, correlation, memory) in [("correlated", 0.5, 0.0), ("coloured", 0.0, 0.8)] {

@@ -67,13 +67,16 @@ pub(super) fn measure(
     let (moments, mut estimate) = examine(log, rows)?;
     check_rows(&moments, estimate.uncertainty.is_some())?;
     let mut warnings = Vec::new();
-    let law = AffineLaw::through(&moments, &estimate.gain);
+    let mut law = AffineLaw::through(&moments, &estimate.gain);
     let trials = TrialTest::new(&moments, &log.trials, &law, &estimate);
     check_law(&moments, &mut estimate, [rows, acted], delay, &mut warnings).map_err(|cause| match (cause, trials) {
         // Residuals that are not noise also make trials look different, so only overwhelming evidence is blamed.
         (Cause::NoLinearLaw(_), Some(test)) if test.p_value < 1e-12 => Cause::DifferentTrials(test.trials),
         (cause, _) => cause,
     })?;
+    if let Some(better) = for_rows.filter(|_| delay == 0).and_then(|plant| moments.gain_on(plant, &estimate)) {
+        (law, estimate) = (AffineLaw::through(&moments, &better.gain), better);
+    }
 
     let (plant, plant_uncertainty) = match (given, early_model) {
         (Some(given), _) => (given.for_expert.clone(), None),

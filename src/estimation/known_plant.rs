@@ -1,0 +1,59 @@
+//! What a known plant tells of the sensor noise.
+//!
+//! In a direction that the closed loop erases at once, earlier samples say little about the noise, and a weak
+//! correlation between the sensors hides there. The residual y' − A·y − B·u shows it, as it holds −A·v.
+
+use super::regression::whitener;
+use super::sensor::{EXTEND, Kind, NoiseFit, NoisyRegression, along, entry_slopes};
+use super::uncertainty::moment_p_value;
+use super::{GainEstimate, Moments, SIGNIFICANT, SensorNoise};
+use crate::control::Plant;
+use crate::linalg::{LinalgError, Matrix};
+
+impl Moments<'_> {
+    /// An estimate that, unlike `estimate`, does not rest on the sensors being independent. `None` unless `plant` shows
+    /// white noise that only the logger saw.
+    pub fn gain_on(&self, plant: &Plant, estimate: &GainEstimate) -> Option<GainEstimate> {
+        estimate.logger.as_ref().filter(|fit| fit.noise.memory == 0.0 && estimate.p_value >= SIGNIFICANT)?;
+        let noise = self.noise_on(plant).ok()?.filter(|fit| fit.p_value > EXTEND && fit.is_significant())?;
+        let on_plant = self.weigh_noise(self.law().least_squares().ok()?, Some(noise)).ok()?;
+        // The plant's residuals do not show whether the input obeys a law.
+        Some(GainEstimate { p_value: estimate.p_value, ..on_plant })
+    }
+
+    /// The white, correlated noise that best explains the plant's residuals. It misfits if the plant is not the log's,
+    /// or if the input saw the noise.
+    fn noise_on(&self, plant: &Plant) -> Result<Option<NoiseFit>, LinalgError> {
+        let (n, kind) = (self.states(), Kind { correlated: true, coloured: false });
+        if !Kind::can_correlate(n) {
+            return Ok(None);
+        }
+        let (regression, theta) = (&self.dynamics(), plant.b.beside(&plant.a));
+        let (columns, entries) = (regression.explanatory(), kind.entries(n));
+        let covariance = self.block(&columns, &columns);
+        let white = whitener(&covariance, &covariance)?.t();
+        let row_weight = regression.residual_covariance(&theta).cholesky()?.inverse_lower();
+        let found = &row_weight * regression.residual_moment(&theta, &self.total, &columns) * &white;
+        let found = Matrix::from_flat(1, found.flat().len(), found.flat());
+        let deviations = regression.deviations(&theta, &columns, Some(&row_weight), &white);
+
+        // The moments are linear in V.
+        let (left, right) = NoisyRegression { regression, feedback: None }.loadings(&theta, 0.0);
+        let slopes = entry_slopes(&(row_weight * left), &right.t_mul(&white), &entries);
+        let (values, errors) = (-along(&slopes, &found)?, -along(&slopes, &deviations)?);
+        let unexplained = found + &values * &slopes;
+        let fits = moment_p_value(unexplained.flat(), &(deviations + &errors * slopes), self.rows);
+
+        let mut covariance = Matrix::zeros(n, n);
+        for (&(i, j), &value) in entries.iter().zip(values.flat()) {
+            (covariance[(i, j)], covariance[(j, i)]) = (value, value);
+        }
+        Ok(Some(NoiseFit {
+            noise: SensorNoise { covariance, memory: 0.0 },
+            kind,
+            deviations: errors,
+            misfit: unexplained.norm().powi(2) * self.rows as f64,
+            p_value: fits,
+        }))
+    }
+}
