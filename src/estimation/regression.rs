@@ -125,7 +125,9 @@ impl Regression<'_> {
             hidden += &error.column_shape.congruence(&excess);
         }
         let left = error.row_shape.cholesky()?.lower() * ((rows * blocks.len()) as f64).sqrt().recip();
-        let right = ridged(&hidden, &error.column_shape).cholesky()?.lower().t();
+        // Nearly dependent regressors leave it positive only up to its own rounding, which is then far over the ridge.
+        let with_room = |room: f64| ridged(&hidden, &(&hidden * room + &error.column_shape)).cholesky();
+        let right = with_room(0.0).or_else(|_| with_room(1e-4 / RIDGE))?.lower().t();
         let mut signs = Xoshiro256PlusPlus::seed_from_u64((q * p) as u64);
         for b in 1..error.deviations.rows() {
             let draw = Matrix::from_fn(q, p, |_, _| if signs.random() { 1.0 } else { -1.0 });

@@ -83,3 +83,19 @@ fn too_little_excitation_and_an_unproven_gain_are_refused() {
     let log = Recording { trials: 1, steps: 300, ..CLEAN }.log(&plant, &Matrix::zeros(1, 2), 0);
     assert!(matches!(cause(by(Method::Model, &log)), Cause::NotShownStable(_)));
 }
+
+#[test]
+fn a_short_clean_log_of_a_violent_plant_gives_its_gain() {
+    let mut answered = 0;
+    for seed in 0..300 {
+        let tame = Random::new(seed).plant(6, 1);
+        let plant = Plant { a: &tame.a * 2.2, ..tame };
+        let gain = unit_gain(&plant);
+        let log = Recording { trials: 1, steps: 41, process: 0.0, motor: 0.01, ..CLEAN }.log(&plant, &gain, seed);
+        match learn(&log, None, &LearnOptions::default()) {
+            Ok(result) => answered += usize::from(result.gain.relative_error(&gain) < 1e-3),
+            refused => assert!(!cause(refused).to_string().contains("broke down"), "seed {seed}"),
+        }
+    }
+    assert!(answered >= 270, "{answered}");
+}
