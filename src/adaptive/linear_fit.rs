@@ -58,7 +58,8 @@ impl LinearFit {
         let mixed = back.t_mul(&samples.part(d.get(), p, 0, n));
         let scatter =
             samples.part(d.get(), p, d.get(), p).congruence(&back) + mixed.t() + mixed + samples.part(0, n, 0, n);
-        let statistic = scatter.solve(&cross).and_then(|slope| self.noise.sized(n, n).solve(&cross.t_mul(&slope)));
+        let Ok(slope) = scatter.solve(&cross) else { return false };
+        let statistic = self.noise.sized(n, n).solve(&cross.t_mul(&slope));
         let freedom = n.get().pow(2) as f64;
         statistic.is_ok_and(|statistic| statistic.to_matrix().trace() > freedom + 4.0 * (2.0 * freedom).sqrt())
     }

@@ -66,9 +66,9 @@ impl Lyapunov {
     /// both (i, j) and (j, i). `None` if F decays too slowly for this to beat one solve per Q or per entry of a row.
     ///
     /// It sums the series P = Σ Fᵗ'Q·Fᵗ, in which an entry of Q needs only two rows of Fᵗ. The terms come in blocks
-    /// that share their rows on the right, as Paterson and Stockmeyer evaluate a polynomial.
+    /// that share their rows on the right, as Paterson and Stockmeyer evaluate a polynomial. The states must be scaled.
     pub(crate) fn responses(&self, left: &Matrix, right: &Matrix, each: &[Vec<(usize, usize, f64)>]) -> Option<Matrix> {
-        // The terms after a power are its square.
+        // The terms after a power have the size of its square. The norm shows that size, as states are alike in scale.
         const NEGLIGIBLE: f64 = 1e-8;
         let ((m, n), doublings) = (left.shape(), self.powers.iter().take_while(|f| f.norm() > NEGLIGIBLE).count());
         let (terms, entries) = (2_f64.powi(doublings as i32), each.iter().flatten().count());
@@ -79,7 +79,7 @@ impl Lyapunov {
         }
         let (short, leaps) = self.powers[..doublings].split_at(block.log2() as usize);
         let first_terms = |term: Matrix| {
-            let term = self.transform.as_ref().map_or(term.clone(), |transform| transform * term);
+            let term = self.transform.iter().fold(term, |term, transform| transform * term);
             short.iter().fold(term, |terms, power| terms.beside(&(power * &terms)))
         };
         let (mut lefts, rights, count) = (first_terms(left.t()), first_terms(right.clone()), 1 << short.len());

@@ -91,7 +91,8 @@ pub fn fit_cost(observations: &[Observation], options: &FitOptions) -> Result<Co
     Ok(problem.finish(current, history))
 }
 
-/// The first of ever shorter shares of a step whose `attempt` gains anything, with that gain.
+/// The first of ever shorter shares of a step whose `attempt` gains anything, with that gain. A step `descends`
+/// if its model was taken at the current gains; one that was not may lead uphill, and is given up early.
 fn backtrack(attempt: impl Fn(f64) -> Option<(Iterate, f64)>, descends: bool) -> Option<(Iterate, f64)> {
     const SHRINK: f64 = 0.4;
     let mut longer = f64::NEG_INFINITY;

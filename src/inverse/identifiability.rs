@@ -51,7 +51,7 @@ impl Split {
             estimator: &reach * seen(rank),
             reach,
             loose: (0..p).map(|k| Matrix::column(&free.col(k)).norm() > threshold).collect(),
-            // Rounding decides which orthonormal rows span a null space. Graded, they are the same but for their signs.
+            // Rounding decides which orthonormal rows span a null space. Grading undoes that, unless columns tie in length.
             free: echelon(graded_rows(&free, p)).scaled(|_| 1.0, stretch),
         })
     }
@@ -90,11 +90,14 @@ impl Problem {
     }
 }
 
-/// The same span by rows that each have an entry to themselves, which people can read.
+/// The same span by rows that each have a positive entry to themselves, which people can read.
 fn echelon(mut rows: Matrix) -> Matrix {
     for i in 0..rows.rows() {
         let row = Vector::from(rows.row(i));
         let pivot = (0..row.len()).max_by(|&a, &b| row[a].abs().total_cmp(&row[b].abs())).unwrap_or(0);
+        if row[pivot] < 0.0 {
+            rows.row_mut(i).iter_mut().for_each(|entry| *entry = -*entry);
+        }
         for other in (0..rows.rows()).filter(|&other| other != i) {
             let factor = -rows[(other, pivot)] / row[pivot];
             axpy(rows.row_mut(other), factor, &row);

@@ -35,14 +35,12 @@ pub(super) struct Problem {
 
 impl Term {
     pub fn weigh(&self, error: &Matrix) -> Matrix {
-        let weighted = &self.left * error;
-        self.right.as_ref().map_or_else(|| weighted.clone(), |right| &weighted * right)
+        self.right.iter().fold(&self.left * error, |weighted, right| weighted * right)
     }
 
     /// A gradient with respect to the weighted error, as one with respect to the error.
     pub fn unweigh_gradient(&self, gradient: &Matrix) -> Matrix {
-        let pulled = self.left.t_mul(gradient);
-        self.right.as_ref().map_or_else(|| pulled.clone(), |right| pulled.mul_t(right))
+        self.right.iter().fold(self.left.t_mul(gradient), |pulled, right| pulled.mul_t(right))
     }
 
     fn blocks(&self) -> usize {

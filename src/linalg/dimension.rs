@@ -19,7 +19,7 @@ pub trait Dim: Copy + 'static {
     #[doc(hidden)]
     type Rows<const R: usize>: Entries;
 
-    /// Whether the compiler knows the number. Code for such a size runs only where multiply-add is one instruction.
+    /// Whether the compiler knows the number. Such a size is used only on a processor that can fuse multiply and add.
     #[doc(hidden)]
     const CONSTANT: bool;
 

@@ -35,7 +35,11 @@ impl<N: Dim> Dense<N, N> {
     #[inline(always)]
     fn eliminate<W: Dim, const SIDES: usize>(mut self, mut sides: [Dense<N, W>; SIDES]) -> [Dense<N, W>; SIDES] {
         let size = self.rows();
-        unrolled(self.rows, #[inline(always)] |k| self.pivot(k, &mut sides));
+        unrolled(
+            self.rows,
+            #[inline(always)]
+            |k| self.pivot(k, &mut sides),
+        );
         for side in &mut sides {
             for i in (0..size - 1).rev() {
                 let mut row = side.part(i, Const::<1>, 0, side.cols);

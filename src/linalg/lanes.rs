@@ -129,42 +129,47 @@ impl Determinants {
 fn eliminate<D: Dim>(entries: &mut [Quad], order: D, pivots: usize) -> Determinants {
     let (size, base) = (order.get(), entries.as_mut_ptr());
     assert!(entries.len() == triangle(size) && pivots <= size);
-    let less_product = |sum: Quad, a: Quad, b: Quad| lanewise(|lane| plus_product(D::CONSTANT, sum[lane], -a[lane], b[lane]));
+    let less_product =
+        |sum: Quad, a: Quad, b: Quad| lanewise(|lane| plus_product(D::CONSTANT, sum[lane], -a[lane], b[lane]));
     let mut determinants = Determinants::ONE;
     // SAFETY: every index is triangle(i) + j with j <= i < size, and the length has been checked.
     unsafe {
         let at = |i: usize, j: usize| base.add(triangle(i) + j);
-        unrolled(order, #[inline(always)] |j| {
-            let (known, mut diagonal) = (j.min(pivots), *at(j, j));
-            for k in 0..known {
-                let (entry, reciprocal) = (*at(j, k), *at(k, k));
-                *at(j, k) = lanewise(|lane| entry[lane] * reciprocal[lane]);
-                diagonal = less_product(diagonal, entry, *at(j, k));
-            }
-            if j < pivots {
-                let pivot = lanewise(|lane| if diagonal[lane] > 1e-300 { diagonal[lane] } else { 1e-300 });
-                determinants.multiply(pivot);
-                diagonal = lanewise(|lane| pivot[lane].recip());
-            }
-            *at(j, j) = diagonal;
-            let mut i = j + 1;
-            // Four sums at once keep the processor busy.
-            while !D::CONSTANT && i + 4 <= size {
-                let mut sums = [*at(i, j), *at(i + 1, j), *at(i + 2, j), *at(i + 3, j)];
+        unrolled(
+            order,
+            #[inline(always)]
+            |j| {
+                let (known, mut diagonal) = (j.min(pivots), *at(j, j));
                 for k in 0..known {
-                    (0..4).for_each(|row| sums[row] = less_product(sums[row], *at(i + row, k), *at(j, k)));
+                    let (entry, reciprocal) = (*at(j, k), *at(k, k));
+                    *at(j, k) = lanewise(|lane| entry[lane] * reciprocal[lane]);
+                    diagonal = less_product(diagonal, entry, *at(j, k));
                 }
-                (0..4).for_each(|row| *at(i + row, j) = sums[row]);
-                i += 4;
-            }
-            for i in i..size {
-                let mut sum = *at(i, j);
-                for k in 0..known {
-                    sum = less_product(sum, *at(i, k), *at(j, k));
+                if j < pivots {
+                    let pivot = lanewise(|lane| if diagonal[lane] > 1e-300 { diagonal[lane] } else { 1e-300 });
+                    determinants.multiply(pivot);
+                    diagonal = lanewise(|lane| pivot[lane].recip());
                 }
-                *at(i, j) = sum;
-            }
-        });
+                *at(j, j) = diagonal;
+                let mut i = j + 1;
+                // Four sums at once keep the processor busy.
+                while !D::CONSTANT && i + 4 <= size {
+                    let mut sums = [*at(i, j), *at(i + 1, j), *at(i + 2, j), *at(i + 3, j)];
+                    for k in 0..known {
+                        (0..4).for_each(|row| sums[row] = less_product(sums[row], *at(i + row, k), *at(j, k)));
+                    }
+                    (0..4).for_each(|row| *at(i + row, j) = sums[row]);
+                    i += 4;
+                }
+                for i in i..size {
+                    let mut sum = *at(i, j);
+                    for k in 0..known {
+                        sum = less_product(sum, *at(i, k), *at(j, k));
+                    }
+                    *at(i, j) = sum;
+                }
+            },
+        );
     }
     determinants
 }

@@ -9,7 +9,7 @@ pub(super) const SMALLEST: usize = 16;
 const CLASSES: usize = 15;
 const LARGEST: usize = SMALLEST << (CLASSES - 1);
 
-/// Bounds a thread's pool, also when buffers keep arriving from other threads.
+/// Bounds a thread's pool to about 64 MiB, also when buffers keep arriving from other threads.
 fn most_spares(class: usize) -> usize {
     (4 * LARGEST / (SMALLEST << class)).min(256)
 }

@@ -109,7 +109,7 @@ fn reflect(row: &mut [f64], columns: &mut [f64], height: usize) -> (f64, f64) {
 }
 
 #[inline(always)]
-fn plus_product(sum: Quad, a: Quad, b: Quad) -> Quad {
+fn multiply_add(sum: Quad, a: Quad, b: Quad) -> Quad {
     [sum[0] + a[0] * b[0], sum[1] + a[1] * b[1], sum[2] + a[2] * b[2], sum[3] + a[3] * b[3]]
 }
 
@@ -120,8 +120,8 @@ fn products(v: [&[Quad]; PANEL], left: &[Quad], right: &[Quad]) -> [[f64; PANEL]
     let mut sums = [[[0.0; 4]; PANEL]; 2];
     for i in 0..left.len() {
         for k in 0..PANEL {
-            sums[0][k] = plus_product(sums[0][k], v[k][i], left[i]);
-            sums[1][k] = plus_product(sums[1][k], v[k][i], right[i]);
+            sums[0][k] = multiply_add(sums[0][k], v[k][i], left[i]);
+            sums[1][k] = multiply_add(sums[1][k], v[k][i], right[i]);
         }
     }
     // Hidden from the optimiser, which would otherwise vectorise the loop across the sums rather than along them.
@@ -203,7 +203,7 @@ fn grade(columns: &mut [f64], height: usize, pivots: usize) {
                 let column = &mut column[top..];
                 let factor = tau * long_dot(v, column);
                 for (entries, v) in column.as_chunks_mut().0.iter_mut().zip(v.as_chunks().0) {
-                    *entries = plus_product(*entries, [factor; 4], *v);
+                    *entries = multiply_add(*entries, [factor; 4], *v);
                 }
                 if j < pivots {
                     squares[j] -= column[lead] * column[lead];

@@ -165,7 +165,10 @@ impl Rows for Sheet {
             }
             for (value, &(column, role)) in values.iter_mut().zip(wanted) {
                 let cell = self.row.get(column).filter(|_| found >= self.least_width).unwrap_or_default();
-                if let Some(number) = self.numbers.plain(cell).filter(|_| role != Role::Label) {
+                // Most cells are plain numbers, which are spared the tests for all else.
+                if role != Role::Label
+                    && let Some(number) = self.numbers.plain(cell)
+                {
                     *value = number;
                     continue;
                 }
