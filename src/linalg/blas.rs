@@ -7,7 +7,7 @@ use cblas_sys::{
     CblasColMajor, CblasLower, CblasNoTrans, CblasNonUnit, CblasRight, CblasRowMajor, CblasTrans, CblasUnit, CblasUpper,
 };
 
-use super::kernels::swap_rows;
+use super::elimination::swap_rows;
 use super::{LinalgError, Matrix, Vector};
 
 unsafe extern "C" {

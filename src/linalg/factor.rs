@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::dimension::unrolled;
-use super::kernels::{self, SMALL_CHOLESKY, SMALL_SYSTEM};
+use super::elimination::{self, SMALL_CHOLESKY, SMALL_SYSTEM};
 use super::{Const, Dense, Dim, LinalgError, Matrix, axpy, axpy_for, blas, dot};
 
 impl<N: Dim> Dense<N, N> {
@@ -89,7 +89,7 @@ impl<R: Dim, C: Dim> Dense<R, C> {
     #[inline(always)]
     fn swap_rows(&mut self, upper: usize, lower: usize) {
         let cols = self.cols();
-        kernels::swap_rows(self.flat_mut(), cols, upper, lower);
+        elimination::swap_rows(self.flat_mut(), cols, upper, lower);
     }
 }
 
@@ -98,7 +98,7 @@ fn solve(a: &Matrix, mut x: Matrix) -> Result<Matrix, LinalgError> {
         return Ok(blas::solve(a, x)?.0);
     }
     let (mut lu, cols) = (a.clone(), x.cols());
-    kernels::solve(lu.flat_mut(), a.rows(), x.flat_mut(), cols).then_some(x).ok_or(LinalgError::Singular)
+    elimination::solve(lu.flat_mut(), a.rows(), x.flat_mut(), cols).then_some(x).ok_or(LinalgError::Singular)
 }
 
 impl Matrix {
@@ -114,7 +114,7 @@ impl Matrix {
             return blas::solve(self, Self::zeros(self.rows(), 1)).map_or(f64::NEG_INFINITY, |lu| log_product(&lu.1));
         }
         let mut lu = self.clone();
-        match kernels::solve(lu.flat_mut(), self.rows(), &mut [], 0) {
+        match elimination::solve(lu.flat_mut(), self.rows(), &mut [], 0) {
             true => -log_product(&lu.diagonal()),
             false => f64::NEG_INFINITY,
         }
@@ -128,8 +128,11 @@ impl Matrix {
             return Err(LinalgError::NonFinite);
         }
         let mut lower = self.clone();
-        let definite =
-            if size <= SMALL_CHOLESKY { kernels::cholesky(lower.flat_mut(), size) } else { blas::cholesky(&mut lower) };
+        let definite = if size <= SMALL_CHOLESKY {
+            elimination::cholesky(lower.flat_mut(), size)
+        } else {
+            blas::cholesky(&mut lower)
+        };
         if !definite {
             return Err(LinalgError::NotPositiveDefinite);
         }

@@ -17,6 +17,7 @@
 mod blas;
 mod dense;
 mod dimension;
+mod elimination;
 mod factor;
 mod functions;
 mod gram;
@@ -26,6 +27,7 @@ mod least_squares;
 mod matrix;
 mod ops;
 mod pool;
+mod product;
 mod qr;
 mod spectral;
 mod vector;

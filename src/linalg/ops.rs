@@ -2,7 +2,7 @@
 
 use std::ops::{Add, AddAssign, Mul, Neg, Range, Sub, SubAssign};
 
-use super::kernels::{self, Strided};
+use super::product::{Strided, multiply};
 use super::{Dense, Dim, Matrix, Vector, axpy, axpy_for, blas, dot};
 
 /// Whether loops beat OpenBLAS, and so also spare its lock. They run along the result's rows, and need some length.
@@ -22,7 +22,7 @@ fn product(a: &Matrix, transpose_a: bool, b: &Matrix) -> Matrix {
         return blas::product(a, transpose_a, b, false);
     }
     let mut c = Matrix::stale(left.rows, b.cols());
-    kernels::product(c.flat_mut(), left, (b.flat(), b.cols()), b.cols());
+    multiply(c.flat_mut(), left, (b.flat(), b.cols()), b.cols());
     c
 }
 
@@ -158,7 +158,7 @@ impl Matrix {
         let mut product = Self::stale(rows, columns.len());
         let left = Strided { data: self.flat(), rows, inner, row_step: inner, col_step: 1 };
         let right = other.flat().get(top * other.cols() + columns.start..).unwrap_or_default();
-        kernels::product(product.flat_mut(), left, (right, other.cols()), columns.len());
+        multiply(product.flat_mut(), left, (right, other.cols()), columns.len());
         product
     }
 
