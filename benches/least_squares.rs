@@ -50,6 +50,7 @@ pub fn bench(criterion: &mut Criterion) {
     }
     group.finish();
     if !table.is_empty() {
+        println!("BLAS threads: {}", std::env::var("LIMBIC_BLAS_THREADS").as_deref().unwrap_or("1"));
         println!("{:>10} condition  {:<16} {:>10} {:>8} {:>6}", "size", "method", "best time", "GFLOP/s", "error");
         println!("{}\n", table.join("\n"));
     }

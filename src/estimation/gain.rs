@@ -124,18 +124,19 @@ impl Moments<'_> {
 
     /// Averages least squares with the estimate that is corrected for a logger's noise, by how well each one's
     /// residuals keep clear of the earlier samples. The next state joins the correction, as it shows the same noise.
-    /// That noise is fitted here, unless it is `known`.
+    /// That noise is fitted here, unless it is `known` from elsewhere, with the least log-odds that it then has.
     pub(super) fn weigh_noise(
         &self,
         plain: Coefficients,
-        known: Option<NoiseFit>,
+        known: Option<(NoiseFit, f64)>,
     ) -> Result<GainEstimate, LinalgError> {
         let (n, m, law) = (self.states(), self.inputs(), self.law());
         let both = Regression { moments: self, targets: 0..n + m, regressors: self.state() };
         let start =
             self.block(&both.regressors, &both.regressors).solve(&self.block(&both.regressors, &both.targets))?;
         let noisy = NoisyRegression { regression: &both, feedback: None };
-        let logger = known.map_or_else(|| noisy.fit(&start.t()), Ok)?;
+        let least_evidence = known.as_ref().map(|known| known.1);
+        let logger = known.map_or_else(|| noisy.fit(&start.t()), |known| Ok(known.0))?;
         let (coefficients, noise) = (noisy.correct(&logger, &start.t())?.coefficients, &logger.noise);
         let Uncertainty { deviations, row_shape, column_shape } = coefficients.uncertainty;
         let corrected = Coefficients {
@@ -159,7 +160,8 @@ impl Moments<'_> {
         let misfit = |moment: &Matrix| moment.norm().powi(2) * self.rows as f64;
         // A noise that needed extensions, or still misfits, is a less likely account than its closer fit suggests.
         let doubt = 3.0 * f64::from(logger.extensions()) - (logger.p_value / 0.05).ln().clamp(-6.0, 0.0);
-        let logger_evidence = (misfit(&plain_moment) - misfit(&corrected_moment)) / 2.0 - doubt;
+        let closer = (misfit(&plain_moment) - misfit(&corrected_moment)) / 2.0;
+        let logger_evidence = least_evidence.map_or(closer - doubt, |least| closer.max(least));
 
         let test = |theta: &Matrix, moment: &Matrix| {
             moment_p_value(moment.flat(), &law.deviations(theta, &columns, Some(&row_weight), &white), self.rows)

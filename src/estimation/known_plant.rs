@@ -16,13 +16,23 @@ impl Moments<'_> {
     pub fn gain_on(&self, plant: &Plant, estimate: &GainEstimate) -> Option<GainEstimate> {
         estimate.logger.as_ref().filter(|fit| fit.noise.memory == 0.0 && estimate.p_value >= SIGNIFICANT)?;
         let noise = self.noise_on(plant).ok()?.filter(|fit| fit.p_value > EXTEND && fit.is_significant())?;
-        let on_plant = self.weigh_noise(self.law().least_squares().ok()?, Some(noise)).ok()?;
+        let known = Some((noise, estimate.logger_evidence));
+        let mut on_plant = self.weigh_noise(self.law().least_squares().ok()?, known).ok()?;
         // The plant's residuals do not show whether the input obeys a law.
-        Some(GainEstimate { p_value: estimate.p_value, ..on_plant })
+        on_plant.p_value = estimate.p_value;
+        let reported = &mut on_plant.logger.as_mut()?.noise.covariance;
+        *reported = self.nearest_covariance(reported).ok()?;
+        Some(on_plant)
     }
 
-    /// The white, correlated noise that best explains the plant's residuals. It misfits if the plant is not the log's,
-    /// or if the input saw the noise.
+    /// Drops the negative part that chance leaves where a sensor has little noise, whatever the states' units.
+    fn nearest_covariance(&self, estimate: &Matrix) -> Result<Matrix, LinalgError> {
+        let [_, spreads] = self.spreads();
+        let (values, axes) = estimate.scaled(|i| spreads[i].recip(), |j| spreads[j].recip()).symmetric_eigen()?;
+        Ok(axes.scaled(|i| spreads[i], |j| values[j].max(0.0).sqrt()).t().gram())
+    }
+
+    /// The white, correlated noise that best explains the plant's residuals. It misfits if the plant is not the log's.
     fn noise_on(&self, plant: &Plant) -> Result<Option<NoiseFit>, LinalgError> {
         let (n, kind) = (self.states(), Kind { correlated: true, coloured: false });
         if !Kind::can_correlate(n) {

@@ -18,6 +18,7 @@
 mod consensus;
 mod delay;
 mod gain;
+mod hidden_limit;
 mod known_plant;
 mod model;
 mod moments;

@@ -39,7 +39,10 @@ impl Coefficients {
 
 /// The W for which W·C·W' = I, where C is what remains of `signal`'s covariance and may be singular.
 pub(super) fn whitener(covariance: &Matrix, signal: &Matrix) -> Result<Matrix, LinalgError> {
-    Ok(ridged(covariance, signal).cholesky()?.inverse_lower())
+    // What remains beside nearly dependent regressors carries more rounding, and needs more of a ridge.
+    let with_room = |room: f64| ridged(covariance, &(signal * room)).cholesky();
+    let factor = ridged(covariance, signal).cholesky().or_else(|_| with_room(1e4)).or_else(|_| with_room(1e7))?;
+    Ok(factor.inverse_lower())
 }
 
 fn ridged(covariance: &Matrix, signal: &Matrix) -> Matrix {

@@ -80,6 +80,18 @@ fn a_model_exposes_a_weak_correlation_between_sensors() {
 }
 
 #[test]
+fn intervals_hold_under_faint_sensor_noise_and_under_clipping_that_noise_hides() {
+    let faint = Recording { sensor: 0.02, motor: 0.02, ..STEADY };
+    let clipped = |limit| Recording { limit, ..STEADY };
+    for (name, recording) in [("faint", faint), ("clipped at 0.6", clipped(0.6))] {
+        let tally = Tally::of(name, 100, recording, |_| power_system(), true);
+        assert!(tally.answered >= 70.0 && tally.gain.percent() >= 85.0);
+    }
+    let refusals = (0..20).map(|seed| cause(infer_with(&clipped(0.4).expert_log(seed), Some(&power_system()))));
+    assert!(refusals.filter(|cause| cause.to_string().contains("at a limit")).count() >= 8);
+}
+
+#[test]
 fn a_model_that_is_a_little_off_does_not_bias_the_gain() {
     let (plant, gain, mut coverage) = (power_system(), unit_gain(&power_system()), Coverage::default());
     for seed in 0..150 {

@@ -99,3 +99,13 @@ fn a_short_clean_log_of_a_violent_plant_gives_its_gain() {
     }
     assert!(answered >= 270, "{answered}");
 }
+
+#[test]
+fn two_states_that_move_almost_alike_give_their_gain() {
+    let plant = Plant::discrete(Matrix::from_diagonal(&[0.9, 0.8999]), Matrix::column(&[1.0, 1.0001]));
+    let recording = Recording { trials: 1, steps: 100, start: 0.0, process: 0.0, motor: 1.0, ..CLEAN };
+    for seed in 0..20 {
+        let result = by(Method::Model, &recording.log(&plant, &Matrix::from([[0.3, 0.2]]), seed)).unwrap();
+        assert!(result.gain.relative_error(&unit_gain(&plant)) < 1e-3, "seed {seed}");
+    }
+}

@@ -14,6 +14,8 @@ use crate::inverse::Observation;
 
 /// A law that leaves less than this share of the input is used even if what it leaves is not noise.
 const NEARLY_LINEAR: f64 = 0.05;
+/// With more clipped rows than this among those used, the fit of the sensor noise goes wrong too.
+const MOST_CLIPPED: f64 = 0.06;
 
 /// The plant that the user gave.
 #[derive(Clone)]
@@ -74,8 +76,24 @@ pub(super) fn measure(
         (Cause::NoLinearLaw(_), Some(test)) if test.p_value < 1e-12 => Cause::DifferentTrials(test.trials),
         (cause, _) => cause,
     })?;
-    if let Some(better) = for_rows.filter(|_| delay == 0).and_then(|plant| moments.gain_on(plant, &estimate)) {
+    let on_plant = for_rows.filter(|_| delay == 0).and_then(|plant| moments.gain_on(plant, &estimate));
+    // A plant whose residuals are only noise has passed a stricter test than `check_model`.
+    let is_confirmed = on_plant.is_some();
+    if let Some(better) = on_plant {
         (law, estimate) = (AffineLaw::through(&moments, &better.gain), better);
+    }
+    // A law that fits closely is not blurred; its input repeats an extreme by coming to rest there.
+    if moments.unexplained_input(&estimate.gain) > NEARLY_LINEAR
+        && let Some(share) = estimate.allow_for_clipping(rows)
+    {
+        if share > MOST_CLIPPED {
+            return Err(Cause::HiddenClipping(share).into());
+        }
+        warnings.push(format!(
+            "the input is at a limit in {:.0}% of the rows used, which the logger's noise keeps from being left out. \
+             That shrinks the gain by about as much, and the intervals are widened for it; record with less clipping",
+            100.0 * share
+        ));
     }
 
     let (plant, plant_uncertainty) = match (given, early_model) {
@@ -90,7 +108,7 @@ pub(super) fn measure(
         }
     };
     let stepping = if given.is_some() { for_rows } else { Some(&plant) }.filter(|_| delay == 0);
-    if let Some(plant) = stepping.filter(|_| given.is_some()) {
+    if let Some(plant) = stepping.filter(|_| given.is_some() && !is_confirmed) {
         warnings.extend(check_model(log, &moments, &estimate, plant));
     }
     Ok(Measurement {

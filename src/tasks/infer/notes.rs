@@ -24,11 +24,16 @@ pub(super) fn name_direction(direction: &Weights, states: &[String], inputs: &[S
     for (letter, change, names) in [('S', &direction.state_weight, states), ('R', &direction.input_weight, inputs)] {
         for (i, j) in (0..names.len()).flat_map(|i| (i..names.len()).map(move |j| (i, j))) {
             let place = if i == j { names[i].clone() } else { format!("{}, {}", names[i], names[j]) };
-            terms.extend((change[(i, j)].abs() >= 5e-4).then(|| (change[(i, j)], format!("{letter}[{place}]"))));
+            terms.extend((change[(i, j)].abs() >= 1e-7).then(|| (change[(i, j)], format!("{letter}[{place}]"))));
         }
     }
     terms.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
-    listed(terms.iter().map(|(share, entry)| format!("{share:+.3} {entry}")).collect(), " ")
+    // With states of unlike size, a small entry can be all that tells two directions apart.
+    let written = |(share, entry): &(f64, String)| match share.abs() >= 5e-4 {
+        true => format!("{share:+.3} {entry}"),
+        false => format!("{share:+.1e} {entry}"),
+    };
+    listed(terms.iter().map(written).collect(), " ")
 }
 
 pub(super) fn on_measurement(measurement: &Measurement) -> Vec<String> {

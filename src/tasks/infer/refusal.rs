@@ -66,6 +66,14 @@ pub enum Cause {
          can't show. Supply a model with --model, record with more excitation, or try --structure full"
     )]
     UnexplainedUnderNoise,
+    /// This share of the rows is clipped, and sensor noise hides which rows would have been.
+    #[error(
+        "the input is at a limit in {:.0}% of the rows, and the logger's noise on the states blurs where that limit \
+         begins, so leaving them out and keeping them both bias the gain. Record with less clipping, or choose a calmer \
+         stretch with --from and --to",
+        100.0 * .0
+    )]
+    HiddenClipping(f64),
     /// The input follows the state of this many steps before.
     #[error(
         "the expert reacts with a delay of about {0} steps: the input follows the state of that long before more \
