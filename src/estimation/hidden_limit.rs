@@ -12,7 +12,7 @@ const NOTICEABLE: f64 = 0.01;
 impl GainEstimate {
     /// Widens the error by what such rows can do, and returns their largest share for any input, if there are any.
     pub(crate) fn allow_for_clipping(&mut self, rows: Rows) -> Option<f64> {
-        let error = self.uncertainty.as_mut().filter(|_| self.logger.is_some() && self.logger_evidence > 0.0)?;
+        let error = self.uncertainty.as_mut().filter(|_| self.logger_evidence > 0.0)?;
         let (m, n) = self.gain.shape();
         let shares = Vector::from_fn(m, |a| Some(share_at_limits(rows, a)).filter(|&s| s > NOTICEABLE).unwrap_or(0.0));
         for (a, share) in shares.iter().enumerate() {

@@ -15,7 +15,10 @@ impl Moments<'_> {
     /// white noise that only the logger saw.
     pub fn gain_on(&self, plant: &Plant, estimate: &GainEstimate) -> Option<GainEstimate> {
         estimate.logger.as_ref().filter(|fit| fit.noise.memory == 0.0 && estimate.p_value >= SIGNIFICANT)?;
-        let noise = self.noise_on(plant).ok()?.filter(|fit| fit.p_value > EXTEND && fit.is_significant())?;
+        if !Kind::can_correlate(self.states()) {
+            return None;
+        }
+        let noise = self.noise_on(plant).ok().filter(|fit| fit.p_value > EXTEND && fit.is_significant())?;
         let known = Some((noise, estimate.logger_evidence));
         let mut on_plant = self.weigh_noise(self.law().least_squares().ok()?, known).ok()?;
         // The plant's residuals do not show whether the input obeys a law.
@@ -33,11 +36,8 @@ impl Moments<'_> {
     }
 
     /// The white, correlated noise that best explains the plant's residuals. It misfits if the plant is not the log's.
-    fn noise_on(&self, plant: &Plant) -> Result<Option<NoiseFit>, LinalgError> {
+    fn noise_on(&self, plant: &Plant) -> Result<NoiseFit, LinalgError> {
         let (n, kind) = (self.states(), Kind { correlated: true, coloured: false });
-        if !Kind::can_correlate(n) {
-            return Ok(None);
-        }
         let (regression, theta) = (&self.dynamics(), plant.b.beside(&plant.a));
         let (columns, entries) = (regression.explanatory(), kind.entries(n));
         let covariance = self.block(&columns, &columns);
@@ -58,12 +58,12 @@ impl Moments<'_> {
         for (&(i, j), &value) in entries.iter().zip(values.flat()) {
             (covariance[(i, j)], covariance[(j, i)]) = (value, value);
         }
-        Ok(Some(NoiseFit {
+        Ok(NoiseFit {
             noise: SensorNoise { covariance, memory: 0.0 },
             kind,
             deviations: errors,
             misfit: unexplained.norm().powi(2) * self.rows as f64,
             p_value: fits,
-        }))
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! A plant, from its states and inputs.
 
 use super::gain::{CLEAR, DEPENDENT, probability};
-use super::regression::{Coefficients, Regression, first_dependent, whitener};
+use super::regression::{Coefficients, Regression, first_dependent, ridged_inverse, whitener};
 use super::sensor::{NoiseFit, NoisyRegression};
 use super::{EstimationError, Estimator, GainEstimate, Moments, SIGNIFICANT, Samples, SensorNoise, Uncertainty};
 use crate::control::Plant;
@@ -65,7 +65,7 @@ impl Moments<'_> {
     pub fn excitation(&self) -> Result<Vec<f64>, LinalgError> {
         let both = self.dynamics().regressors;
         let covariance = self.block(&both, &both);
-        let inverse = whitener(&covariance, &covariance)?.gram();
+        let inverse = ridged_inverse(&covariance)?;
         Ok((0..self.inputs()).map(|a| (inverse[(a, a)] * covariance[(a, a)]).sqrt().recip()).collect())
     }
 
@@ -114,7 +114,7 @@ impl Moments<'_> {
     fn direct_feedback(&self) -> Result<Option<Matrix>, LinalgError> {
         let (n, m, known) = (self.states(), self.inputs(), self.state().start..self.past().end);
         let (covariance, cross) = (self.block(&known, &known), self.block(&self.input(), &known));
-        let inverse = whitener(&covariance, &covariance)?.gram();
+        let inverse = ridged_inverse(&covariance)?;
         let (response, spread) = (&cross * &inverse, self.block(&self.input(), &self.input()));
         let gain = -response.block(0..m, 0..n);
         let rows = whitener(&(&spread - response.mul_t(&cross)), &spread)?;

@@ -45,6 +45,11 @@ pub(super) fn whitener(covariance: &Matrix, signal: &Matrix) -> Result<Matrix, L
     Ok(factor.inverse_lower())
 }
 
+/// The inverse of a covariance that may be singular.
+pub(super) fn ridged_inverse(covariance: &Matrix) -> Result<Matrix, LinalgError> {
+    Ok(whitener(covariance, covariance)?.gram())
+}
+
 fn ridged(covariance: &Matrix, signal: &Matrix) -> Matrix {
     let mut ridged = covariance.clone();
     (0..ridged.rows()).for_each(|i| ridged[(i, i)] += RIDGE * signal[(i, i)] + 1e-200);

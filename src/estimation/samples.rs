@@ -59,22 +59,19 @@ impl Rows<'_> {
     /// The mean of [u; x]. It is exact for a constant column, whose variance about it is then zero.
     pub fn mean(self) -> Vector {
         let Samples { states, inputs, .. } = self.samples;
-        let (m, mut count) = (inputs.cols(), 0.0);
-        let mut sums = Vector::zeros(m + states.cols());
-        let Some(first) = self.indices().next() else { return sums };
+        let Some(first) = self.indices().next() else { return Vector::zeros(inputs.cols() + states.cols()) };
         let first = Vector::concat(&[inputs.row(first), states.row(first)]);
-        by_size!((states.cols(), m), |size| {
+        by_size!((states.cols(), inputs.cols()), |size| {
             let Dims { n, m, p, one, .. } = size.dims();
-            let (mut total, first) = (Dense::zeros(one, p), &first[..p.get()]);
+            let (mut sums, mut count, first) = (Dense::zeros(one, p), 0.0, &first[..p.get()]);
             for k in self.indices() {
                 let (input, state) = (&inputs.row(k)[..m.get()], &states.row(k)[..n.get()]);
-                for (j, sum) in total.flat_mut().iter_mut().enumerate() {
+                for (j, sum) in sums.flat_mut().iter_mut().enumerate() {
                     *sum += if j < m.get() { input[j] } else { state[j - m.get()] } - first[j];
                 }
                 count += 1.0;
             }
-            sums.copy_from_slice(total.flat());
-        });
-        Vector::from_fn(first.len(), |i| first[i] + sums[i] / count)
+            Vector::from_fn(p.get(), |j| first[j] + sums[(0, j)] / count)
+        })
     }
 }

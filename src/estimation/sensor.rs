@@ -7,7 +7,7 @@
 use serde::Serialize;
 
 use super::moments::LAGS;
-use super::regression::{Coefficients, Regression, whitener};
+use super::regression::{Coefficients, Regression, ridged_inverse, whitener};
 use super::uncertainty::{moment_p_value, p_value};
 use crate::linalg::{LinalgError, Matrix, Vector, dot};
 
@@ -365,8 +365,7 @@ pub(super) fn along(basis: &Matrix, rows: &Matrix) -> Result<Matrix, LinalgError
 
 /// (basis·basis')⁻¹.
 fn inverse_products(basis: &Matrix) -> Result<Matrix, LinalgError> {
-    let products = basis.symmetric_mul_t(basis);
-    Ok(whitener(&products, &products)?.gram())
+    ridged_inverse(&basis.symmetric_mul_t(basis))
 }
 
 /// The step, as a column, that minimises ‖residual + step'·slopes‖ without taking the leading `values` below zero.
@@ -378,7 +377,7 @@ fn bounded_step(slopes: &Matrix, residual: &Matrix, values: &[f64]) -> Result<Ma
         free.iter().for_each(|&i| step[i] = 0.0);
         let rest = Vector::from_fn(free.len(), |i| gradient[free[i]] + dot(products.row(free[i]), &step));
         let among_free = products.select_rows(&free).t().select_rows(&free);
-        let solution = whitener(&among_free, &among_free)?.gram().apply(&rest);
+        let solution = ridged_inverse(&among_free)?.apply(&rest);
         free.iter().zip(solution.iter()).for_each(|(&i, change)| step[i] = -change);
         let depth = |i: usize| values.get(i).map_or(0.0, |v| (v + step[i]) * products[(i, i)].sqrt());
         match free.iter().copied().filter(|&i| depth(i) < 0.0).min_by(|&a, &b| depth(a).total_cmp(&depth(b))) {

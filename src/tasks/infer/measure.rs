@@ -82,19 +82,7 @@ pub(super) fn measure(
     if let Some(better) = on_plant {
         (law, estimate) = (AffineLaw::through(&moments, &better.gain), better);
     }
-    // A law that fits closely is not blurred; its input repeats an extreme by coming to rest there.
-    if moments.unexplained_input(&estimate.gain) > NEARLY_LINEAR
-        && let Some(share) = estimate.allow_for_clipping(rows)
-    {
-        if share > MOST_CLIPPED {
-            return Err(Cause::HiddenClipping(share).into());
-        }
-        warnings.push(format!(
-            "the input is at a limit in {:.0}% of the rows used, which the logger's noise keeps from being left out. \
-             That shrinks the gain by about as much, and the intervals are widened for it; record with less clipping",
-            100.0 * share
-        ));
-    }
+    warnings.extend(check_clipping(&moments, &mut estimate, rows)?);
 
     let (plant, plant_uncertainty) = match (given, early_model) {
         (Some(given), _) => (given.for_expert.clone(), None),
@@ -170,6 +158,21 @@ fn check_law(
         return Err(Cause::OpenLoop("it does not depend on the states by more than chance"));
     }
     Ok(())
+}
+
+/// Refuses a gain that clipped rows among `rows` have spoilt. If they are few, it widens the error and warns.
+fn check_clipping(moments: &Moments, estimate: &mut GainEstimate, rows: Rows) -> Result<Option<String>, Cause> {
+    // A law that fits closely is not blurred; its input repeats an extreme by coming to rest there.
+    let is_blurred = moments.unexplained_input(&estimate.gain) > NEARLY_LINEAR;
+    let Some(share) = is_blurred.then(|| estimate.allow_for_clipping(rows)).flatten() else { return Ok(None) };
+    if share > MOST_CLIPPED {
+        return Err(Cause::HiddenClipping(share));
+    }
+    Ok(Some(format!(
+        "the input is at a limit in {:.0}% of the rows used, which the logger's noise keeps from being left out. \
+         That shrinks the gain by about as much, and the intervals are widened for it; record with less clipping",
+        100.0 * share
+    )))
 }
 
 /// A warning if the log identifies a plant, and it is clearly not the given one.
