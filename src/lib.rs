@@ -28,6 +28,7 @@
 
 pub mod actors;
 mod adaptive;
+#[cfg(feature = "cli")]
 pub mod cli;
 pub mod clustering;
 pub mod control;
@@ -35,6 +36,7 @@ pub mod estimation;
 pub mod files;
 pub mod inverse;
 pub mod linalg;
+#[cfg(feature = "reports")]
 pub mod report;
 pub mod runtime;
 pub mod scenario;

@@ -29,7 +29,7 @@ pub use messages::{Policy, Proposal, Recollection, Truth};
 pub use neocortex::{Critic, Neocortex};
 pub(crate) use neocortex::{NeocortexActor, NeocortexSettings, Oracle, Probe, ProbeShape};
 pub use noise::{Noise, Streams};
-pub(crate) use plant::{Controller, Journal, PlantActor, PlantLinks, PlantSettings, Protocol, Reference, dispersed};
+pub(crate) use plant::{Driver, Journal, PlantActor, PlantLinks, PlantSettings, Protocol, Reference, dispersed};
 pub use plant::{Response, Simulator};
 pub(crate) use registry::Factory;
 pub use registry::{KindInfo, NoSettings, Registry, Role};

@@ -6,7 +6,7 @@ use super::linear_fit::LinearFit;
 use super::memory::{Memory, NEGLIGIBLE};
 use super::prior::Prior;
 use super::{ControlTask, QLearner};
-use crate::clustering::{Assignment, Filing, KnownModel, ModeEvent, ModeId, Shape, Transition};
+use crate::clustering::{Assignment, Filing, KnownModel, ModeEvent, ModeId, SampleSize, Transition};
 use crate::control::{Plant, QFunction};
 use crate::linalg::{Gram, Matrix, Vector, dot};
 
@@ -37,7 +37,7 @@ struct ModePolicy {
 
 #[derive(Debug, Clone)]
 pub(crate) struct Controller {
-    shape: Shape,
+    shape: SampleSize,
     task: ControlTask,
     learner: Learner,
     /// Of [z; x'; the previous z; probe].
@@ -65,7 +65,7 @@ pub(crate) struct Controller {
 impl Controller {
     pub fn new(task: ControlTask, learner: Learner, nominal: Option<&KnownModel>) -> Self {
         let (n, m) = (task.cost.state_weight.rows(), task.cost.input_weight.rows());
-        let shape = Shape::new(n, m);
+        let shape = SampleSize::new(n, m);
         let last_mode = nominal.and_then(|nominal| nominal.gram(&task.cost));
         Self {
             shape,

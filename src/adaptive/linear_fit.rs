@@ -1,6 +1,6 @@
 //! x' = Θz from the Gram matrix of [z; x'; instruments].
 
-use crate::clustering::Shape;
+use crate::clustering::SampleSize;
 use crate::linalg::{Dense, Dim, Dims, Gram, Matrix, Size, by_size};
 
 /// Fewer samples than this leave instruments too weak to help.
@@ -16,7 +16,7 @@ pub(super) struct LinearFit {
 
 impl LinearFit {
     /// Least squares on the leading entries of a Gram matrix; `None` with no more samples than regressors.
-    pub fn least_squares(shape: Shape, gram: &Gram) -> Option<Self> {
+    pub fn least_squares(shape: SampleSize, gram: &Gram) -> Option<Self> {
         let freedom = gram.count - shape.p as f64;
         if freedom <= 0.0 {
             return None;
@@ -32,7 +32,7 @@ impl LinearFit {
 
     /// Fits samples together with imagined ones. Sensor noise biases least squares, and shows as a correlation
     /// between successive residuals; only then are the instruments used, because they cost precision.
-    pub fn of(shape: Shape, samples: &Gram, imagined: Option<&Gram>) -> Option<Self> {
+    pub fn of(shape: SampleSize, samples: &Gram, imagined: Option<&Gram>) -> Option<Self> {
         let with_imagined =
             |gram: &Gram| Self::least_squares(shape, imagined.map(|prior| prior.plus(gram)).as_ref().unwrap_or(gram));
         let plain = with_imagined(samples)?;

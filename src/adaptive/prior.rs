@@ -1,7 +1,7 @@
 //! What to believe about a new mode: that A is as it was, and B may be anything.
 
 use super::linear_fit::LinearFit;
-use crate::clustering::Shape;
+use crate::clustering::SampleSize;
 use crate::linalg::{Gram, Matrix};
 
 /// How many samples the trust in A is worth.
@@ -19,8 +19,8 @@ pub(super) struct Prior {
 
 impl Prior {
     /// From the samples of the last mode.
-    pub fn after(shape: Shape, last: &Gram) -> Option<Self> {
-        let Shape { n, p, .. } = shape;
+    pub fn after(shape: SampleSize, last: &Gram) -> Option<Self> {
+        let SampleSize { n, p, .. } = shape;
         let LinearFit { theta, noise } = LinearFit::least_squares(shape, last)?;
         let imagined = |input_trust: f64, freedom: f64| {
             let regressors = Matrix::from_fn(p, p, |i, j| {
@@ -39,7 +39,7 @@ impl Prior {
     }
 
     /// The surprise at the open segment, if it is too great to keep the belief.
-    pub fn refuted_by(&self, shape: Shape, segment: &Gram) -> Option<f64> {
+    pub fn refuted_by(&self, shape: SampleSize, segment: &Gram) -> Option<f64> {
         Some(shape.surprise_between(&self.hypothesis, segment)).filter(|&surprise| surprise > VIGILANCE)
     }
 }

@@ -11,7 +11,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use serde_json::json;
 
 use crate::actors::Registry;
@@ -70,9 +70,10 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>, registry: R
         }
     };
     let Err(error) = result else { return 0 };
-    let _ = writeln!(std::io::stderr(), "error: {error}");
+    let message = with_flags(&error.to_string());
+    let _ = writeln!(std::io::stderr(), "error: {message}");
     if arguments.iter().any(|argument| argument == "--json") {
-        let mut object = json!({ "format_version": FORMAT_VERSION, "error": error.to_string(), "warnings": [] });
+        let mut object = json!({ "format_version": FORMAT_VERSION, "error": message, "warnings": [] });
         if let TaskError::NoAnswer(cause) = &error
             && let Some(Refusal { gain: Some(gain), .. }) = cause.downcast_ref()
         {
@@ -81,4 +82,20 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>, registry: R
         let _ = print(&format!("{object:#}\n"));
     }
     error.exit_status()
+}
+
+/// A message with this interface's flags for the options that the library names: `delay=3` becomes --delay 3.
+fn with_flags(message: &str) -> String {
+    let command = Cli::command();
+    let flags = command.get_subcommands().flat_map(clap::Command::get_arguments).filter_map(clap::Arg::get_long);
+    flags.fold(message.to_owned(), |message, flag| {
+        let option = format!("`{}=", flag.replace('-', "_"));
+        let mut parts = message.split(&option);
+        let start = parts.next().unwrap_or_default().to_owned();
+        parts.fold(start, |text, part| match part.split_once('`') {
+            Some(("", rest)) => format!("{text}--{flag}{rest}"),
+            Some((value, rest)) => format!("{text}--{flag} {value}{rest}"),
+            None => text + &option + part,
+        })
+    })
 }

@@ -180,6 +180,11 @@ impl KnownModel {
         let mut regressors = states.congruence(&Matrix::identity(n).beside(&-solution.gain.t()));
         regressors.set_block(n, n, &(regressors.block(n..n + m, n..n + m) + probe));
         let noise = Matrix::identity(n) * (variance * Self::WORTH);
-        Some(super::Shape::new(n, m).imagined(&self.plant.theta(), &(regressors * Self::WORTH), &noise, Self::WORTH))
+        Some(super::SampleSize::new(n, m).imagined(
+            &self.plant.theta(),
+            &(regressors * Self::WORTH),
+            &noise,
+            Self::WORTH,
+        ))
     }
 }

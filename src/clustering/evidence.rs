@@ -11,13 +11,13 @@ pub(super) const NO_EVIDENCE: f64 = -99.0;
 
 /// The sizes of a sample w = [z; x'].
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Shape {
+pub(crate) struct SampleSize {
     pub n: usize,
     pub p: usize,
     pub d: usize,
 }
 
-impl Shape {
+impl SampleSize {
     #[inline(always)]
     pub fn new(states: usize, inputs: usize) -> Self {
         Self { n: states, p: states + inputs, d: 2 * states + inputs }

@@ -13,7 +13,7 @@ mod windows;
 
 pub use assignment::{Assignment, Filing, KnownModel, ModeEvent, ModeId, Responsibilities, Transition};
 pub use delay_art::{DelayArt, DelayArtSettings};
-pub(crate) use evidence::Shape;
+pub(crate) use evidence::SampleSize;
 pub use labels::{Labels, Stretch};
 pub use mode_art::{ModeArt, ModeArtSettings};
 pub(crate) use open_segment::OpenSegment;

@@ -5,7 +5,7 @@ use tracing::{debug, info};
 
 use super::assignment::softmax;
 use super::windows::{LONGEST, Windows};
-use super::{Assignment, Filing, KnownModel, ModeEvent, ModeId, OpenSegment, Responsibilities, Shape};
+use super::{Assignment, Filing, KnownModel, ModeEvent, ModeId, OpenSegment, Responsibilities, SampleSize};
 use crate::control::Cost;
 use crate::linalg::{Determinants, Dim, Dims, Gram, LANES, Lanes, Size, Vector, add_outer, by_size, triangle};
 
@@ -78,7 +78,7 @@ struct Match {
 /// ```
 #[derive(Debug, Clone)]
 pub struct ModeArt {
-    shape: Shape,
+    shape: SampleSize,
     settings: ModeArtSettings,
     categories: Vec<Category>,
     banks: Vec<Bank>,
@@ -97,7 +97,7 @@ pub struct ModeArt {
 impl ModeArt {
     /// A clusterer with no categories, for a plant with so many states and inputs.
     pub fn new(states: usize, inputs: usize, settings: ModeArtSettings) -> Self {
-        let shape = Shape::new(states, inputs);
+        let shape = SampleSize::new(states, inputs);
         let mut art = Self {
             shape,
             settings,

@@ -18,7 +18,7 @@ use crate::linalg::{Dense, Dim, LinalgError, Matrix, axpy, by_order};
 #[derive(Debug, Clone)]
 pub struct Lyapunov {
     /// F, F², F⁴, … until they vanish, which also proves that F is stable.
-    powers: SmallVec<[Matrix; 16]>,
+    powers: SmallVec<Matrix, 16>,
     /// In continuous time, the M with which M'Q·M is the weight of the equivalent discrete equation.
     transform: Option<Matrix>,
 }

@@ -22,7 +22,7 @@ pub(super) struct Excerpt {
 }
 
 /// A fit to some of an excerpt's rows.
-pub(super) struct Law {
+pub(super) struct SubsetFit {
     /// One row per input.
     pub coefficients: Matrix,
     /// The excerpt's rows that it was fitted to.
@@ -75,17 +75,17 @@ impl Excerpt {
         Some(least_squares(&x, &u, LeastSquaresMethod::Auto).ok()?.coefficients.t())
     }
 
-    pub fn fit(&self, members: Vec<usize>) -> Option<Law> {
+    pub fn fit(&self, members: Vec<usize>) -> Option<SubsetFit> {
         let freedom = members.len().checked_sub(self.regressors.cols()).filter(|&freedom| freedom > 0)?;
         let (coefficients, x) = (self.coefficients(&members)?, self.regressors.select_rows(&members));
         let squares = (self.targets.select_rows(&members) - x.mul_t(&coefficients)).gram();
         let noise = Vector::from_fn(squares.rows(), |i| (squares[(i, i)] / freedom as f64).sqrt().max(ROUNDING));
         let gram = x.gram();
-        Some(Law { coefficients, members, noise, reach: whitener(&gram, &gram).ok()? })
+        Some(SubsetFit { coefficients, members, noise, reach: whitener(&gram, &gram).ok()? })
     }
 
     /// Whether a law's members move in every direction of the state, as the late rows of a transient do not.
-    pub fn is_determined(&self, law: &Law) -> bool {
+    pub fn is_determined(&self, law: &SubsetFit) -> bool {
         first_dependent(&self.regressors.select_rows(&law.members).gram(), 1e-8).is_none()
     }
 
@@ -103,7 +103,7 @@ impl Excerpt {
     }
 
     /// From a core of rows, takes in those that obey its law until no more do; `None` if it gets as loose as `limit`.
-    fn grow(&self, core: Vec<usize>, limit: f64) -> Option<Law> {
+    fn grow(&self, core: Vec<usize>, limit: f64) -> Option<SubsetFit> {
         let mut law = self.fit(core)?;
         for _ in 0..40 {
             let obeys = |&i: &usize| law.admits(self.targets.row(i), self.regressors.row(i));
@@ -117,7 +117,7 @@ impl Excerpt {
     }
 
     /// The law that at least a twentieth of the rows obey far more closely than all obey `whole`, if there is one.
-    pub fn consensus(&self, whole: &Law) -> Option<Law> {
+    pub fn consensus(&self, whole: &SubsetFit) -> Option<SubsetFit> {
         let (count, p) = self.regressors.shape();
         let core = (count / 20).max(10 * p);
         if count < 2 * core || whole.size() < 100.0 * ROUNDING {
@@ -134,7 +134,7 @@ impl Excerpt {
             self.grow(core_of(&self.coefficients(&core_of(&candidate))?), 0.3 * whole.size())
         });
         // Where the plant rests, any law fits closely, so a law must also explain more of its own rows' input.
-        let stands_out = |law: &Law| {
+        let stands_out = |law: &SubsetFit| {
             let targets = self.targets.select_rows(&law.members);
             let mean = |j: usize| targets.col(j).iter().sum::<f64>() / targets.rows() as f64;
             let means = Vector::from_fn(targets.cols(), mean);
@@ -146,7 +146,7 @@ impl Excerpt {
             let is_faint = whole.size() < 0.02 && spread * spread < 0.5 * self.targets.flat().len() as f64;
             law.members.len() >= core && self.is_determined(law) && !is_faint && unexplained < 0.7 * whole.size()
         };
-        let evidence = |law: &Law| law.members.len() as f64 * (whole.size() / law.size()).ln();
+        let evidence = |law: &SubsetFit| law.members.len() as f64 * (whole.size() / law.size()).ln();
         grown.filter(stands_out).max_by(|a, b| evidence(a).total_cmp(&evidence(b)))
     }
 }
@@ -162,7 +162,7 @@ fn nearest(coefficients: &Matrix, regressors: &Matrix, targets: &Matrix, count: 
     (distances[..count].iter().map(|entry| entry.1).collect(), f64::from_bits(furthest))
 }
 
-impl Law {
+impl SubsetFit {
     /// The residuals' root mean square over all inputs.
     fn size(&self) -> f64 {
         (dot(&self.noise, &self.noise) / self.noise.len() as f64).sqrt()

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::consensus::{Excerpt, Law};
+use super::consensus::{Excerpt, SubsetFit};
 use super::{Rows, Samples};
 use crate::linalg::{Dim, Matrix, Vector, by_order, dot};
 
@@ -136,10 +136,10 @@ struct Limits {
 
 impl Limits {
     /// Rows are chosen by the command and not by the logged input, since a choice by its noise would bias the gain.
-    fn find(excerpt: &Excerpt, start: &Law) -> Option<Self> {
+    fn find(excerpt: &Excerpt, start: &SubsetFit) -> Option<Self> {
         let (mut limits, mut refitted) = (None, None);
         for _ in 0..6 {
-            let law: &Law = refitted.as_ref().unwrap_or(start);
+            let law: &SubsetFit = refitted.as_ref().unwrap_or(start);
             let range = |a: usize| {
                 let pair =
                     |&i: &usize| (dot(law.coefficients.row(a), excerpt.regressors.row(i)), excerpt.targets[(i, a)]);

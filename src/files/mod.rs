@@ -21,7 +21,7 @@ pub use error::{InputError, Problem};
 pub use log::{Log, LogOptions, MAX_NUMBERS, MAX_ROWS, Setpoint, split_list};
 pub use matrix::{MatrixError, MatrixSpec, Shape};
 pub(crate) use model::is_reordered;
-pub use model::{CostFile, Model, Weights, input_weight};
+pub use model::{CostFile, GivenCost, Model, input_weight};
 pub use opened::{noting_opened, opened};
 pub(crate) use sheet::escape_cell;
 pub use table::Table;

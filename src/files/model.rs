@@ -52,7 +52,7 @@ pub struct Model {
     /// K, for u = −K·x.
     pub gain: Option<Matrix>,
     /// The parts of a cost that the file gives.
-    pub weights: Weights,
+    pub weights: GivenCost,
     /// The states' names.
     pub states: Option<Vec<String>>,
     /// The inputs' names.
@@ -63,7 +63,7 @@ pub struct Model {
 
 /// The parts of a cost that a file gives.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Weights {
+pub struct GivenCost {
     /// S.
     pub state_weight: Option<Matrix>,
     /// R.
@@ -74,7 +74,7 @@ pub struct Weights {
     pub discount: Option<f64>,
 }
 
-impl Weights {
+impl GivenCost {
     /// The cost, with S = I, R = I and no discount where they are not given.
     pub fn cost(&self, states: usize, inputs: usize) -> Cost {
         Cost {
@@ -109,7 +109,7 @@ impl Model {
             plant,
             dt: None,
             gain: None,
-            weights: Weights::default(),
+            weights: GivenCost::default(),
             states: None,
             inputs: None,
             warnings: Vec::new(),
@@ -161,7 +161,7 @@ impl Model {
             plant: Plant { a, b, domain },
             dt,
             gain: source.matrix("gain", Shape::Exact(m, n))?,
-            weights: Weights::read(&source, n, m)?,
+            weights: GivenCost::read(&source, n, m)?,
             states: names(document, "states", n)?,
             inputs: names(document, "inputs", m)?,
             warnings: Vec::new(),
@@ -214,8 +214,8 @@ impl CostFile {
     }
 
     /// The weights for a plant of this size.
-    pub fn weights(&self, states: usize, inputs: usize) -> Result<Weights, InputError> {
-        Weights::read(&Source { document: &self.document, matrices: &[] }, states, inputs)
+    pub fn weights(&self, states: usize, inputs: usize) -> Result<GivenCost, InputError> {
+        GivenCost::read(&Source { document: &self.document, matrices: &[] }, states, inputs)
     }
 
     /// Refuses a plant whose time domain or step is not the one that the file records: the same weights would mean
@@ -282,7 +282,7 @@ pub(crate) fn is_reordered(names: &[String], others: &[String]) -> bool {
 /// The input weight for `infer` as people type it: a matrix, or `diagonal` or `full` for an unknown one.
 pub fn input_weight(value: Value, log: Option<&Log>, model: Option<&Model>) -> Result<InputWeight, InputError> {
     let inputs = log.map(|log| log.inputs.len()).or(model.map(|model| model.plant.inputs())).unwrap_or(1);
-    let document = Document::from_value("--input-weight", value);
+    let document = Document::from_value("`input_weight=`", value);
     match document.value().as_str() {
         Some("diagonal") => Ok(InputWeight::Diagonal),
         Some("full") => Ok(InputWeight::Full),

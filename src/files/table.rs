@@ -4,7 +4,7 @@ use super::{InputError, Problem};
 
 /// How a column's cells become numbers.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Role {
+pub(super) enum CellType {
     Number,
     /// A number, or a date and time.
     Time,
@@ -13,7 +13,7 @@ pub(super) enum Role {
 }
 
 /// A source of rows under named columns.
-pub(super) trait Rows {
+pub(super) trait RowSource {
     fn origin(&self) -> &str;
 
     fn names(&self) -> &[String];
@@ -26,7 +26,7 @@ pub(super) trait Rows {
     /// Passes the `wanted` cells of each row to `take`, with NaN for an empty one.
     fn for_each(
         &mut self,
-        wanted: &[(usize, Role)],
+        wanted: &[(usize, CellType)],
         take: impl FnMut(&[f64]) -> Result<(), Problem>,
     ) -> Result<(), InputError>;
 }
@@ -52,7 +52,7 @@ impl Table {
     }
 }
 
-impl Rows for &Table {
+impl RowSource for &Table {
     fn origin(&self) -> &str {
         &self.origin
     }
@@ -63,7 +63,7 @@ impl Rows for &Table {
 
     fn for_each(
         &mut self,
-        wanted: &[(usize, Role)],
+        wanted: &[(usize, CellType)],
         mut take: impl FnMut(&[f64]) -> Result<(), Problem>,
     ) -> Result<(), InputError> {
         let mut values = vec![0.0; wanted.len()];

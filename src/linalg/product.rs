@@ -16,11 +16,11 @@ pub(super) struct Strided<'a> {
 }
 
 /// The right factor of a product, and the step from one of its rows to the next.
-type Rows<'a> = (&'a [f64], usize);
+type Right<'a> = (&'a [f64], usize);
 
 /// c ← a·b, with `cols` columns of `b`, and `c` row-major.
 #[multiversion(targets("x86_64+avx2+fma"))]
-pub(super) fn multiply(c: &mut [f64], a: Strided<'_>, b: Rows<'_>, cols: usize) {
+pub(super) fn multiply(c: &mut [f64], a: Strided<'_>, b: Right<'_>, cols: usize) {
     if a.rows == 0 || a.inner == 0 || cols == 0 {
         return c.fill(0.0);
     }
@@ -36,7 +36,7 @@ fn product_panel<const W: usize>(
     fused: bool,
     c: &mut [f64],
     a: Strided<'_>,
-    b: Rows<'_>,
+    b: Right<'_>,
     cols: usize,
 ) -> usize {
     let mut i = 0;
@@ -62,7 +62,7 @@ fn product_tile<const H: usize, const W: usize>(
     fused: bool,
     c: &mut [f64],
     a: Strided<'_>,
-    b: Rows<'_>,
+    b: Right<'_>,
     cols: usize,
 ) {
     let mut sums = [[0.0; W]; H];

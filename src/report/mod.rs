@@ -60,13 +60,13 @@ impl<T: Serialize + Describe> Report for T {}
 #[derive(Debug, thiserror::Error)]
 pub enum OutputError {
     /// A file that limbic did not write, or that was changed since, has the name of an output.
-    #[error("{} is in the way: limbic did not write it, or it was changed since. Move it, or choose another --out", .0.display())]
+    #[error("{} is in the way: limbic did not write it, or it was changed since. Move it, or choose another `out=`", .0.display())]
     Occupied(PathBuf),
     /// An output would replace a file that the command has read.
-    #[error("{} is an input of this command, and would be overwritten. Choose another --out", .0.display())]
+    #[error("{} is an input of this command, and would be overwritten. Choose another `out=`", .0.display())]
     WouldReplaceInput(PathBuf),
     /// The folder holds the result of another command.
-    #[error("{} holds a result of `limbic {command}`, which would be lost. Choose another --out", folder.display())]
+    #[error("{} holds a result of `limbic {command}`, which would be lost. Choose another `out=`", folder.display())]
     OtherResult {
         /// The folder.
         folder: PathBuf,

@@ -70,7 +70,7 @@ impl std::str::FromStr for Override {
         let (key, value) = text
             .split_once('=')
             .ok_or_else(|| InputError::new(text, "expected KEY=VALUE, such as plant.process_noise=0.01"))?;
-        Ok(Self { key: key.trim().to_owned(), value: Document::parse_value(value), origin: "--set".to_owned() })
+        Ok(Self { key: key.trim().to_owned(), value: Document::parse_value(value), origin: "`set=`".to_owned() })
     }
 }
 

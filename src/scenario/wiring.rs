@@ -3,7 +3,7 @@
 use super::RunOptions;
 use super::cast::{Cast, InferenceCast, Stage};
 use crate::actors::{
-    ClustererActor, ClustererInput, Controller, Envelope, ExpertActor, Findings, HippocampusActor, Journal, Listener,
+    ClustererActor, ClustererInput, Driver, Envelope, ExpertActor, Findings, HippocampusActor, Journal, Listener,
     NeocortexActor, NeocortexInput, PlantActor, PlantInput, PlantLinks, PlantSettings, Probe, ProbeShape, Protocol,
     Streams, StriatumActor, StriatumInput,
 };
@@ -46,7 +46,7 @@ struct Placed {
 
 /// A controller, as its plant and clusterer need to know it.
 struct Seat {
-    controller: Controller,
+    controller: Driver,
     listener: Listener,
     knows_truth: bool,
     sees_state: bool,
@@ -69,7 +69,7 @@ pub(super) fn run(cast: Cast, options: &RunOptions) -> Result<Outcome, Cancelled
     let neocortex = wiring.system.reserve("neocortex");
     let expected = if stage.clusterer.is_some() { stage.protocol.trials * stage.protocol.trial_steps } else { 0 };
     let seat = Seat {
-        controller: Controller::Neocortex(neocortex),
+        controller: Driver::Neocortex(neocortex),
         listener: Listener::Neocortex(neocortex),
         knows_truth: kind.needs_truth(),
         sees_state: false,
@@ -138,7 +138,7 @@ impl Wiring<'_> {
             HippocampusActor::new(cast.hippocampus, striatum, !has_rounds, stage.settings.input_limit),
         );
         let seat = Seat {
-            controller: Controller::Expert(expert),
+            controller: Driver::Expert(expert),
             listener: Listener::Hippocampus(hippocampus),
             knows_truth: kind.needs_truth(),
             sees_state: !settings.sees_sensor_noise,

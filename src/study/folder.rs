@@ -46,7 +46,7 @@ impl Manifest {
         let path = folder.join(MANIFEST);
         let refuse = |problem: String| InputError::new(path.display(), problem);
         let text = fs::read(&path)
-            .map_err(|cause| refuse(format!("{cause}. Expected the --out folder of `limbic montecarlo`")))?;
+            .map_err(|cause| refuse(format!("{cause}. Expected the `out=` folder of `limbic montecarlo`")))?;
         let value: serde_json::Value =
             serde_json::from_slice(&text).map_err(|error| refuse(format!("not a study's record: {error}")))?;
         if let Some(version) = value["format_version"].as_u64().filter(|&version| version > FOLDER_FORMAT.into()) {
@@ -135,7 +135,7 @@ impl Writer {
     /// Starts a study in a folder, or resumes the same one. It never shrinks: more replicates than asked for stay.
     pub fn open(folder: &Path, mut manifest: Manifest) -> Result<Self, StudyError> {
         let foreign =
-            |what: String| StudyError::Foreign { folder: folder.to_owned(), what, remedy: "Choose another --out" };
+            |what: String| StudyError::Foreign { folder: folder.to_owned(), what, remedy: "Choose another `out=`" };
         let (record, rows) = (folder.join(MANIFEST), folder.join(ROWS));
         let stray =
             || [ROWS, "result.json"].into_iter().find(|name| folder.join(name).exists()).filter(|_| !record.exists());

@@ -17,7 +17,7 @@ pub fn merge(folders: &[PathBuf], out: &Path) -> Result<StudyResult, StudyError>
     let mut writer = Writer::open(out, whole.clone())?;
     if writer.manifest.replicates > whole.replicates {
         let what = "more trials of this study than the shards do".to_owned();
-        return Err(StudyError::Foreign { folder: out.to_owned(), what, remedy: "Choose another --out" });
+        return Err(StudyError::Foreign { folder: out.to_owned(), what, remedy: "Choose another `out=`" });
     }
     // A round of this many rows takes one replicate from each shard. Going by batches of rounds keeps one file open.
     let groups = whole.design.groups.len() as u64;
@@ -90,7 +90,7 @@ fn check(shards: &[(Manifest, &PathBuf)]) -> Result<Manifest, StudyError> {
         .collect();
     if !missing.is_empty() {
         return refuse(format!(
-            "shard {} is missing. Run it with --shard, and give its folder too",
+            "shard {} is missing. Run it with `shard=`, and give its folder too",
             missing.join(", ")
         ));
     }

@@ -53,7 +53,7 @@ pub enum StudyError {
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
     /// Another process is writing to the folder.
-    #[error("{} is being written by another limbic. Wait for it to end, or choose another --out", .0.display())]
+    #[error("{} is being written by another limbic. Wait for it to end, or choose another `out=`", .0.display())]
     Busy(PathBuf),
     /// The folder holds something else.
     #[error("{} holds {what}, and is left as it is. {remedy}", folder.display())]
@@ -77,7 +77,7 @@ pub enum StudyError {
         cause: std::io::Error,
     },
     /// The worker threads could not be started.
-    #[error("cannot start the threads: {0}. Use fewer --threads")]
+    #[error("cannot start the threads: {0}. Use fewer `threads=`")]
     Threads(#[from] rayon::ThreadPoolBuildError),
 }
 

@@ -183,7 +183,7 @@ fn check(log: &Log, file: Option<&CostFile>, options: &LearnOptions) -> Result<(
     let (n, m) = (log.states.len(), log.inputs.len());
     if options.method == Method::QLearning && n + m > MAX_Q_LEARNING_COLUMNS {
         let problem = Problem::TooLarge { what: "states and inputs", limit: MAX_Q_LEARNING_COLUMNS as u64 };
-        return Err(InputError::new("--method q-learning", problem));
+        return Err(InputError::new("`method=q-learning`", problem));
     }
     let Some(file) = file else { return Ok((Cost::identity(n, m), log.warnings.clone())) };
     file.check_time(Domain::Discrete, log.dt)?;

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::TaskError;
 use crate::control::{self, Cost, Domain, Plant};
-use crate::files::{CostFile, FORMAT_VERSION, InputError, Model, Weights};
+use crate::files::{CostFile, FORMAT_VERSION, GivenCost, InputError, Model};
 use crate::linalg::Matrix;
 
 /// The optimal controller, with the problem that it solves, so that it can serve as a model or a cost.
@@ -77,7 +77,7 @@ fn with_cost(model: &Model, cost: &CostFile) -> Result<Model, InputError> {
     let mut model = model.clone();
     let weights = cost.weights(model.plant.states(), model.plant.inputs())?;
     model.warnings.extend_from_slice(&cost.warnings);
-    if model.weights != Weights::default() && model.weights != weights {
+    if model.weights != GivenCost::default() && model.weights != weights {
         model.warnings.push(format!("the cost in {} replaces all of that in {}", cost.document.name(), model.origin));
     }
     model.weights = weights;

@@ -48,7 +48,7 @@ pub fn replay(
         }
         (true, None) => Study::reopen(loader, Path::new(study)).and_then(|(study, warning)| match study.trials() {
             count if trial >= count => {
-                Err(InputError::new("--trial", format!("the study's trials go from 0 to {}", count - 1)))
+                Err(InputError::new("`trial=`", format!("the study's trials go from 0 to {}", count - 1)))
             }
             _ => Ok((study, warning)),
         }),

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::TaskError;
 use super::lqr::{LqrResult, lqr};
 use crate::control::{self, Cost, Domain, Plant};
-use crate::files::{CostFile, InputError, MatrixSpec, Model, Shape, Weights};
+use crate::files::{CostFile, GivenCost, InputError, MatrixSpec, Model, Shape};
 use crate::linalg::{LinalgError, Matrix};
 
 /// A regret under an equally good cost above which the user is warned.
@@ -67,7 +67,7 @@ pub fn transfer(cost: &CostFile, model: &Model) -> Result<TransferResult, TaskEr
         Some(dt) => {
             let mut model = model.clone();
             let Cost { state_weight, input_weight, cross_weight, discount } = used.clone();
-            model.weights = Weights {
+            model.weights = GivenCost {
                 state_weight: Some(state_weight),
                 input_weight: Some(input_weight),
                 cross_weight,

@@ -73,14 +73,14 @@ fn the_step_is_the_median_unless_it_is_given() {
     assert_eq!(read_log(&text, &LogOptions { dt: Some(2.0), ..LogOptions::default() }).unwrap().dt, Some(2.0));
     let rounded = read_log(ramp((0..50).map(|k| (f64::from(k) * 2.4).round())), &LogOptions::default()).unwrap();
     assert!(rounded.warnings[0].contains("uneven"));
-    assert_refused(read_log("x1\n1\n2\n", &columns("rate(x1)", "")), &["--dt"]);
-    assert_refused(read_log(ramp([0.0, 0.0, 0.0, 1.0]), &LogOptions::default()), &["--dt"]);
+    assert_refused(read_log("x1\n1\n2\n", &columns("rate(x1)", "")), &["`dt=`"]);
+    assert_refused(read_log(ramp([0.0, 0.0, 0.0, 1.0]), &LogOptions::default()), &["`dt=`"]);
     assert_refused(read_log(ramp((0..20).rev().map(f64::from)), &LogOptions::default()), &["Sort the rows"]);
 }
 
 #[test]
 fn a_missing_column_lists_those_that_exist() {
-    let parts = ["log.csv", "--states", "`thetta`", "mean `theta`", "t, theta, u"];
+    let parts = ["log.csv", "`states=`", "`thetta`", "mean `theta`", "t, theta, u"];
     assert_refused(read_log("t,theta,u\n0,1,2\n", &columns("rate(thetta)", "u")), &parts);
     assert_refused(read_log("x,x,u\n0,1,2\n", &columns("x", "u")), &["column 1", "column 2"]);
 }

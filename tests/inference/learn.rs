@@ -57,8 +57,8 @@ fn returned_gains_stabilise_and_well_excited_logs_are_accepted() {
 #[test]
 fn both_methods_are_exact_without_noise_and_find_where_the_plant_rests() {
     let (plant, mut log) = probing(2, Recording { trials: 1, steps: 200, motor: 1.0, process: 0.0, ..CLEAN });
-    log.samples.states.flat_mut().iter_mut().for_each(|x| *x += 20.0);
-    log.samples.inputs.flat_mut().iter_mut().for_each(|u| *u -= 3.0);
+    edited(&mut log).states.flat_mut().iter_mut().for_each(|x| *x += 20.0);
+    edited(&mut log).inputs.flat_mut().iter_mut().for_each(|u| *u -= 3.0);
     for method in [Method::Model, Method::QLearning] {
         let result = by(method, &log).unwrap();
         assert!(result.gain.relative_error(&unit_gain(&plant)) < 1e-7);

@@ -49,7 +49,7 @@ fn another_controller_an_idle_phase_and_glitches_are_left_out() {
     assert_eq!((result.left_out[0].end, result.left_out[0].reason), (300, Exclusion::HeldInput));
 
     let mut log = CLEAN.expert_log(0);
-    log.samples.states[(1234, 1)] = 999.0;
+    edited(&mut log).states[(1234, 1)] = 999.0;
     let (error, result) = gain_error(&log);
     assert!(error < 0.05 && result.left_out.len() == 1 && result.left_out[0].start == 1234);
 }
@@ -65,7 +65,8 @@ fn noise_free_logs_that_were_saved_with_few_digits_give_their_gain() {
             .flat_map(|(t, s)| (0..10).map(move |seed| (t, s, seed)))
         {
             let mut log = Recording { trials, steps, ..quiet }.expert_log(seed);
-            let values = log.samples.states.flat_mut().iter_mut().chain(log.samples.inputs.flat_mut());
+            let samples = edited(&mut log);
+            let values = samples.states.flat_mut().iter_mut().chain(samples.inputs.flat_mut());
             values.for_each(|value| *value = format(*value).parse().unwrap());
             let error = infer_with(&log, Some(&power_system()))
                 .map(|result| result.main.gain.relative_error(&unit_gain(&power_system())));
@@ -81,9 +82,9 @@ fn noise_free_logs_that_were_saved_with_few_digits_give_their_gain() {
 fn set_points_and_units_change_nothing() {
     let log = Recording { sensor: 0.05, ..CLEAN }.expert_log(0);
     let (units, mut moved) = ([1e3, 1.0, 1e-3, 30.0], log.clone());
-    moved.samples.states =
+    edited(&mut moved).states =
         Matrix::from_fn(5000, 4, |k, i| (log.samples.states[(k, i)] + [3.0, -1e3, 0.0, 7.0][i]) * units[i]);
-    moved.samples.inputs = Matrix::from_fn(5000, 1, |k, _| log.samples.inputs[(k, 0)] + 40.0);
+    edited(&mut moved).inputs = Matrix::from_fn(5000, 1, |k, _| log.samples.inputs[(k, 0)] + 40.0);
     let [plain, moved] = [log, moved].map(|log| infer_with(&log, None).unwrap());
     let to = Matrix::from_diagonal(&units);
     assert!((moved.main.gain * &to).relative_error(&plain.main.gain) < 1e-8);

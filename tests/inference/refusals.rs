@@ -31,7 +31,7 @@ fn pure_feedback_gives_the_gain_but_no_cost_and_motor_noise_gives_both() {
         }
     }
     let message = infer_with(&Recording { motor: 0.0, ..CLEAN }.expert_log(0), None).unwrap_err().to_string();
-    assert!(message.contains("--model") && message.contains("1.73439"), "{message}");
+    assert!(message.contains("`model=`") && message.contains("1.73439"), "{message}");
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn each_fault_of_a_log_is_named() {
     let plant = power_system();
     let edited = |edit: fn(&mut [f64])| {
         let mut log = CLEAN.expert_log(0);
-        log.samples.states.flat_mut().chunks_mut(4).for_each(edit);
+        edited(&mut log).states.flat_mut().chunks_mut(4).for_each(edit);
         cause(infer_with(&log, Some(&plant)))
     };
     assert_eq!(edited(|x| x[2] = 0.1), Cause::ConstantColumn("x3".into()));
@@ -87,7 +87,7 @@ fn a_mismatch_of_log_model_and_options_is_bad_input() {
     let reordered = Some(["x2", "x1", "x3", "x4"].map(String::from).into());
     let cases = [
         (Model { dt: Some(0.02), ..model.clone() }, plain.clone(), "`dt`"),
-        (Model::new(Plant { domain: Domain::Continuous, ..power_system() }), plain.clone(), "--expert"),
+        (Model::new(Plant { domain: Domain::Continuous, ..power_system() }), plain.clone(), "`expert=`"),
         (Model::new(Random::new(0).plant(3, 1)), plain.clone(), "3 states"),
         (Model { states: reordered, ..model.clone() }, plain.clone(), "order"),
         (model.clone(), InferOptions { expert: Some(Domain::Continuous), ..plain.clone() }, "continuous"),

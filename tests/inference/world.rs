@@ -149,9 +149,13 @@ impl Recording {
     }
 }
 
+pub fn edited(log: &mut Log) -> &mut Samples {
+    std::sync::Arc::make_mut(&mut log.samples)
+}
+
 /// The logs one after another, as further trials.
 pub fn joined(logs: &[Log]) -> Log {
-    let mut all = logs[0].samples.clone();
+    let mut all = Samples::clone(&logs[0].samples);
     for Log { samples, .. } in &logs[1..] {
         all.runs.extend(samples.runs.iter().map(|run| run.start + all.states.rows()..run.end + all.states.rows()));
         (all.states, all.inputs) = (all.states.above(&samples.states), all.inputs.above(&samples.inputs));

@@ -13,14 +13,14 @@ const TARGET: &str = "limbic::plant";
 
 /// Who chooses the plant's inputs.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Controller {
+pub(crate) enum Driver {
     Expert(Address<Percept>),
     Neocortex(Address<NeocortexInput>),
 }
 
 /// Where a plant sends, and who may know the truth.
 pub(crate) struct PlantLinks {
-    pub controller: Controller,
+    pub controller: Driver,
     pub controller_knows_truth: bool,
     /// Whether the controller is spared the sensor noise that the log has.
     pub controller_sees_state: bool,
@@ -89,8 +89,8 @@ impl PlantActor {
     #[inline]
     fn tell_controller(&self, percept: Percept, outbox: &mut Outbox<Envelope>) {
         match self.links.controller {
-            Controller::Expert(expert) => outbox.send(expert, percept),
-            Controller::Neocortex(neocortex) => outbox.send(neocortex, NeocortexInput::Percept(percept)),
+            Driver::Expert(expert) => outbox.send(expert, percept),
+            Driver::Neocortex(neocortex) => outbox.send(neocortex, NeocortexInput::Percept(percept)),
         }
     }
 

@@ -6,7 +6,7 @@ mod linear;
 mod process;
 mod schedule;
 
-pub(crate) use actor::{Controller, PlantActor, PlantLinks, Protocol, Reference};
+pub(crate) use actor::{Driver, PlantActor, PlantLinks, Protocol, Reference};
 pub(crate) use journal::Journal;
 pub(crate) use linear::dispersed;
 use serde::{Deserialize, Serialize};

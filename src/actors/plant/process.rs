@@ -45,7 +45,7 @@ impl Process {
             let command = &settings.command;
             return Err(context.error(
                 "command",
-                format!("this scenario runs the program {command:?}; if you trust it, pass --allow-process"),
+                format!("this scenario runs the program {command:?}; if you trust it, pass `allow_process=`"),
             ));
         }
         for (key, count) in [("states", settings.states), ("inputs", settings.inputs)] {

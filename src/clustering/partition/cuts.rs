@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::law::Scorer;
-use super::rows::Rows;
+use super::rows::LaggedRows;
 use crate::linalg::Gram;
 
 /// How many places are kept as the possible last change. Bounding them makes the search linear in the log's length.
@@ -18,7 +18,7 @@ struct Candidate {
 }
 
 /// The stretches whose costs, with a penalty for each, have the least sum.
-pub(super) fn stretches(rows: &Rows, scorer: &Scorer) -> Vec<Range<usize>> {
+pub(super) fn stretches(rows: &LaggedRows, scorer: &Scorer) -> Vec<Range<usize>> {
     let step = rows.shortest().div_ceil(2);
     let points = rows.len() / step;
     let position = |point: usize| if point == points { rows.len() } else { point * step };

@@ -2,7 +2,7 @@
 
 use statrs::function::gamma::digamma;
 
-use super::rows::{Rows, median};
+use super::rows::{LaggedRows, median};
 use crate::linalg::{Gram, Matrix, Vector, axpy, dot, triangle, vectorised};
 
 /// A share of a sum of squares that is lost to rounding.
@@ -25,7 +25,7 @@ pub(super) struct Scorer {
 }
 
 impl Scorer {
-    pub fn new(rows: &Rows) -> Self {
+    pub fn new(rows: &LaggedRows) -> Self {
         let (size, outputs) = (rows.size(), rows.outputs());
         let first_output = size - outputs;
         let parameters = (first_output + 1..=size).sum::<usize>() as f64;

@@ -15,7 +15,7 @@ use serde::Serialize;
 
 use self::law::Scorer;
 use self::modes::Modes;
-use self::rows::{Rows, median};
+use self::rows::{LaggedRows, median};
 use crate::estimation::Samples;
 
 /// The most modes that are told apart.
@@ -90,7 +90,7 @@ impl Partition {
 /// # Ok::<(), limbic::clustering::partition::PartitionError>(())
 /// ```
 pub fn partition(samples: &Samples) -> Result<Partition, PartitionError> {
-    let plain = Rows::new(samples, 0);
+    let plain = LaggedRows::new(samples, 0);
     if plain.len() < 2 * plain.shortest() {
         return Err(PartitionError::TooFewRows { found: plain.len(), needed: 2 * plain.shortest() });
     }
@@ -110,10 +110,10 @@ pub fn partition(samples: &Samples) -> Result<Partition, PartitionError> {
 }
 
 /// Adds lags for as long as they predict better in most short blocks, which few changes of mode fall in.
-fn with_lags<'a>(mut rows: Rows<'a>, samples: &'a Samples) -> (Rows<'a>, usize) {
+fn with_lags<'a>(mut rows: LaggedRows<'a>, samples: &'a Samples) -> (LaggedRows<'a>, usize) {
     let all = rows.len();
     for lags in 0..MAX_LAGS {
-        let longer = Rows::new(samples, lags + 1);
+        let longer = LaggedRows::new(samples, lags + 1);
         let length = 2 * longer.shortest();
         if longer.len() < (3 * length).max(all * 3 / 4) {
             return (rows, lags);
@@ -135,7 +135,7 @@ fn with_lags<'a>(mut rows: Rows<'a>, samples: &'a Samples) -> (Rows<'a>, usize) 
 }
 
 /// Weights each row so that its residual is not much larger than those around it.
-fn shrink_outliers(rows: &mut Rows, modes: &Modes, scorer: &Scorer) {
+fn shrink_outliers(rows: &mut LaggedRows, modes: &Modes, scorer: &Scorer) {
     const WINDOW: usize = 16;
     /// The longest residual, in medians of those around it.
     const LONGEST: f64 = 1.5;
@@ -158,7 +158,7 @@ fn shrink_outliers(rows: &mut Rows, modes: &Modes, scorer: &Scorer) {
 }
 
 /// Segments of positions as segments of the log's rows, with modes numbered by first appearance.
-fn in_log_rows(segments: &[Segment], rows: &Rows, runs: &[Range<usize>]) -> Vec<Segment> {
+fn in_log_rows(segments: &[Segment], rows: &LaggedRows, runs: &[Range<usize>]) -> Vec<Segment> {
     let edge = |position: usize| match position {
         0 => runs[0].start,
         _ if position == rows.len() => runs[runs.len() - 1].end,

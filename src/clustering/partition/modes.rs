@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::law::{Law, Scorer};
-use super::rows::{Rows, median};
+use super::rows::{LaggedRows, median};
 use super::{MAX_MODES, Segment};
 use crate::linalg::Gram;
 
@@ -12,19 +12,19 @@ const ROUNDS: usize = 8;
 /// A mode whose usual visit has fewer rows than this is an interruption.
 const BRIEF: usize = 12;
 
-/// Each mode's rows, and the segments that they come from, in positions of [`Rows`].
+/// Each mode's rows, and the segments that they come from, in positions of [`LaggedRows`].
 pub(super) struct Modes {
     pub grams: Vec<Gram>,
     pub segments: Vec<Segment>,
 }
 
 impl Modes {
-    pub fn single(rows: &Rows) -> Self {
+    pub fn single(rows: &LaggedRows) -> Self {
         Self { grams: vec![rows.gram(0..rows.len())], segments: vec![Segment { start: 0, end: rows.len(), mode: 0 }] }
     }
 
     /// The modes of `stretches`, with their edges moved to the row.
-    pub fn of(mut stretches: Vec<Range<usize>>, rows: &Rows, scorer: &Scorer) -> Self {
+    pub fn of(mut stretches: Vec<Range<usize>>, rows: &LaggedRows, scorer: &Scorer) -> Self {
         // Longest first, so that it is the scraps around a change that find no room.
         stretches.sort_by_key(|stretch| std::cmp::Reverse(stretch.len()));
         let mut groups: Vec<(Gram, f64)> = Vec::new();
@@ -64,7 +64,7 @@ impl Modes {
     }
 
     /// Gives each row to a mode, and fits the modes to their rows.
-    fn relabel(&mut self, rows: &Rows, scorer: &Scorer) {
+    fn relabel(&mut self, rows: &LaggedRows, scorer: &Scorer) {
         self.segments = likeliest_path(rows, 0..rows.len(), &self.laws(scorer), scorer.switch).0;
         self.grams.fill(Gram::empty(rows.size()));
         self.segments
@@ -73,7 +73,7 @@ impl Modes {
     }
 
     /// Drops the modes that are not worth having, and tells whether any rows now need another.
-    fn drop_unsupported(&mut self, rows: &Rows, scorer: &Scorer) -> bool {
+    fn drop_unsupported(&mut self, rows: &LaggedRows, scorer: &Scorer) -> bool {
         let count = self.segments.len();
         for mode in (0..self.grams.len()).rev() {
             if self.grams.len() > 1 && !self.is_supported(mode, rows, scorer) {
@@ -85,7 +85,7 @@ impl Modes {
     }
 
     /// A small mode can fit the rows on both sides of a change, which no one other mode does but two of them do.
-    fn is_supported(&self, mode: usize, rows: &Rows, scorer: &Scorer) -> bool {
+    fn is_supported(&self, mode: usize, rows: &LaggedRows, scorer: &Scorer) -> bool {
         let count = self.grams[mode].count;
         if count < rows.shortest() as f64 {
             return false;
@@ -188,7 +188,7 @@ impl Modes {
 }
 
 /// The labelling with the least surprise, at a cost of `switch` for each change (Viterbi's algorithm), and that sum.
-fn likeliest_path(rows: &Rows, positions: Range<usize>, laws: &[Law], switch: f64) -> (Vec<Segment>, f64) {
+fn likeliest_path(rows: &LaggedRows, positions: Range<usize>, laws: &[Law], switch: f64) -> (Vec<Segment>, f64) {
     // For each mode, the cost of the best path that ends in it, and where that path entered it.
     let mut paths = vec![(0.0, positions.start as u32); laws.len()];
     // For each row, the last segment of the best path up to it.

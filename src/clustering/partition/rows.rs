@@ -6,7 +6,7 @@ use crate::estimation::Samples;
 use crate::linalg::{CHUNK_ROWS, Gram, Matrix, Vector};
 
 /// The transitions of a log that have `lags` rows before them in their run, as one sequence.
-pub(super) struct Rows<'a> {
+pub(super) struct LaggedRows<'a> {
     samples: &'a Samples,
     lags: usize,
     /// Each transition's row in the log.
@@ -17,7 +17,7 @@ pub(super) struct Rows<'a> {
     centre: Vector,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> LaggedRows<'a> {
     pub fn new(samples: &'a Samples, lags: usize) -> Self {
         let index: Vec<usize> =
             samples.runs.iter().flat_map(|run| run.start + lags..run.end.saturating_sub(1)).collect();

@@ -13,14 +13,19 @@ fn invalid(error: io::Error) -> Problem {
 }
 
 pub(super) fn variables(bytes: &[u8]) -> Result<Vec<(String, Variable)>, Problem> {
-    let mut archive = npyz::npz::NpzArchive::new(Cursor::new(bytes)).map_err(invalid)?;
-    let mut names: Vec<String> = archive.array_names().map(str::to_owned).collect();
-    names.sort();
-    let read = |name: String| {
-        let file = archive.by_name(&name).map_err(invalid)?;
-        Ok((name, file.map_or(Ok(Variable::Other("not an array")), variable).map_err(invalid)?))
+    let read = || {
+        let mut archive = zip::ZipArchive::new(Cursor::new(bytes))?;
+        let mut found = Vec::new();
+        for index in 0..archive.len() {
+            let entry = archive.by_index(index)?;
+            if let Some(name) = entry.name()?.strip_suffix(".npy").map(str::to_owned) {
+                found.push((name, variable(NpyFile::new(entry)?)?));
+            }
+        }
+        found.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(found)
     };
-    names.into_iter().map(read).collect()
+    read().map_err(invalid)
 }
 
 pub(super) fn array(bytes: &[u8]) -> Result<Variable, Problem> {

@@ -1,13 +1,14 @@
 //! Streams tables into one log, keeping nothing but the numbers that the log holds.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::item::{Term, split_unit};
 use super::plan::Plan;
 use super::timing::{Clock, check_same_step, stretches};
 use super::{Log, LogOptions, MAX_NUMBERS, MAX_ROWS, Setpoint};
 use crate::estimation::Samples;
-use crate::files::table::Rows;
+use crate::files::table::RowSource;
 use crate::files::{InputError, Problem};
 use crate::linalg::Matrix;
 
@@ -57,7 +58,7 @@ impl Builder {
         }
     }
 
-    pub fn add(&mut self, mut table: impl Rows) -> Result<(), InputError> {
+    pub fn add(&mut self, mut table: impl RowSource) -> Result<(), InputError> {
         let plan = Plan::new(&self.options, table.origin(), table.names())?;
         let mut scan = self.scan(&mut table, &plan)?;
         let origin = table.origin();
@@ -69,7 +70,7 @@ impl Builder {
         let mut runs = stretches(&scan.trials, |row| scan.complete[row], |row| clock.follows(row));
         self.warn(&table, &plan, &scan, &clock, &runs);
         if !scan.rates.is_empty() {
-            let dt = dt.ok_or_else(|| refuse("a rate needs the step: give --time COLUMN or --dt".into()))?;
+            let dt = dt.ok_or_else(|| refuse("a rate needs the step: give `time=COLUMN` or `dt=`".into()))?;
             self.add_rates(&mut scan.rates, &mut runs, &clock, dt);
         }
         let runs = self.select(&runs, &scan, dt).map_err(refuse)?;
@@ -90,7 +91,7 @@ impl Builder {
         Ok(())
     }
 
-    fn scan(&mut self, table: &mut impl Rows, plan: &Plan) -> Result<Scan, InputError> {
+    fn scan(&mut self, table: &mut impl RowSource, plan: &Plan) -> Result<Scan, InputError> {
         let mut scan = Scan::default();
         for (item, terms) in plan.items.iter().enumerate() {
             let orders = 1..=terms.iter().map(|term| term.order).max().unwrap_or(0);
@@ -164,7 +165,7 @@ impl Builder {
             }
             (Some(median), None) => self.step = Some((median, origin.to_owned())),
             (None, _) if has_times && self.options.dt.is_none() => {
-                return Err("most rows have the time of the row before, so the step is unknown: give --dt".into());
+                return Err("most rows have the time of the row before, so the step is unknown: give `dt=`".into());
             }
             (None, _) => {}
         }
@@ -197,7 +198,7 @@ impl Builder {
     fn select(&self, runs: &[Range<usize>], scan: &Scan, dt: Option<f64>) -> Result<Vec<Range<usize>>, Problem> {
         let LogOptions { from, to, .. } = self.options;
         if (from.is_some() || to.is_some()) && dt.is_none() {
-            return Err("--from and --to need times: give --time COLUMN or --dt".into());
+            return Err("`from=` and `to=` need times: give `time=COLUMN` or `dt=`".into());
         }
         let step = dt.unwrap_or(1.0);
         let time = |row: usize| scan.times.get(row).copied().unwrap_or(row as f64 * step);
@@ -206,7 +207,7 @@ impl Builder {
         Ok(stretches(runs, |row| range.contains(&time(row)), |_| true))
     }
 
-    fn warn(&mut self, table: &impl Rows, plan: &Plan, scan: &Scan, clock: &Clock, runs: &[Range<usize>]) {
+    fn warn(&mut self, table: &impl RowSource, plan: &Plan, scan: &Scan, clock: &Clock, runs: &[Range<usize>]) {
         let mut warn = |text: String| self.warnings.push(format!("{}: {text}", table.origin()));
         if let Some(first) = scan.complete.iter().position(|complete| !complete) {
             let count = scan.complete.iter().filter(|complete| !**complete).count();
@@ -249,7 +250,7 @@ impl Builder {
             let times = || self.times.iter().copied();
             let span = times().reduce(f64::min).zip(times().reduce(f64::max));
             let span = span.map_or(String::new(), |(first, last)| format!("; the log runs from {first} to {last}"));
-            return Err(InputError::new("--from, --to", format!("no row lies in this range{span}")));
+            return Err(InputError::new("`from=`, `to=`", format!("no row lies in this range{span}")));
         }
         let mut unused_from = 0;
         for run in self.runs.iter().chain([&(self.rows..self.rows)]) {
@@ -259,7 +260,7 @@ impl Builder {
         }
         if let (None, Some((_, timed))) = (dt, self.step.as_ref().filter(|_| self.times.len() != self.rows)) {
             let problem = "has a time column and another of the logs has none, so their steps can't be compared. \
-                           Give them all one, or give --dt";
+                           Give them all one, or give `dt=`";
             return Err(InputError::new(timed, problem));
         }
         if self.states.iter().chain(&self.inputs).any(|value| value.abs() > 1e100 || value.is_nan()) {
@@ -269,11 +270,11 @@ impl Builder {
             ));
         }
         Ok(Log {
-            samples: Samples {
+            samples: Arc::new(Samples {
                 states: Matrix::from_flat(self.rows, states.len(), self.states),
                 inputs: Matrix::from_flat(self.rows, inputs.len(), self.inputs),
                 runs: self.runs,
-            },
+            }),
             states,
             inputs,
             dt: dt.or(self.step.map(|(step, _)| step)),
@@ -291,6 +292,6 @@ fn check_order(scan: &Scan) -> Result<(), Problem> {
         return Ok(());
     }
     Err("time steps back or the trial changes at most rows. Sort the rows by trial and then by time, \
-         or name the right columns with --time and --trial (`none` for no column)"
+         or name the right columns with `time=` and `trial=` (`none` for no column)"
         .into())
 }

@@ -15,7 +15,7 @@ use self::builder::Builder;
 pub use self::item::split_list;
 pub(super) use self::timing::check_same_step;
 use super::sheet::Sheet;
-use super::table::{Rows, Table};
+use super::table::{RowSource, Table};
 use super::{InputError, Problem};
 use crate::control::MAX_STATES;
 use crate::estimation::Samples;
@@ -74,7 +74,7 @@ pub enum Setpoint {
 pub struct Log {
     /// Row i is data row i of the tables, one after another, less the set point. A row that is out of the time range,
     /// has an empty cell or has no rate yet is zero, and outside every run.
-    pub samples: Samples,
+    pub samples: Arc<Samples>,
     /// The states' names.
     pub states: Vec<String>,
     /// The inputs' names.
@@ -117,19 +117,19 @@ impl Log {
             trials: samples.runs.clone(),
             setpoint: None,
             warnings: Vec::new(),
-            samples,
+            samples: Arc::new(samples),
         }
     }
 
     /// Refuses the step of a model or a cost, read from `origin`, that is more than 1% from the log's.
     pub fn check_step(&self, dt: Option<f64>, origin: &str) -> Result<(), InputError> {
         let Some((dt, own)) = dt.zip(self.dt) else { return Ok(()) };
-        let remedy = "Use a file made for the log's step, or give --dt if the log's time is in another unit";
+        let remedy = "Use a file made for the log's step, or give `dt=` if the log's time is in another unit";
         check_same_step((dt, "its"), (own, "the log's"), remedy)
             .map_err(|problem| InputError::new(origin, problem).for_key("dt"))
     }
 
-    fn build<R: Rows>(
+    fn build<R: RowSource>(
         mut tables: impl Iterator<Item = Result<R, InputError>>,
         options: &LogOptions,
     ) -> Result<Self, InputError> {
@@ -144,12 +144,12 @@ impl Log {
 
 impl LogOptions {
     fn check(&self) -> Result<(), InputError> {
-        for (option, value) in [("--dt", self.dt), ("--rate-filter", self.rate_filter)] {
+        for (option, value) in [("`dt=`", self.dt), ("`rate_filter=`", self.rate_filter)] {
             if let Some(value) = value.filter(|value| !value.is_normal() || *value < 0.0) {
                 return Err(InputError::new(option, format!("expected a positive number, found {value}")));
             }
         }
-        for (option, items) in [("--states", &self.states), ("--inputs", &self.inputs)] {
+        for (option, items) in [("`states=`", &self.states), ("`inputs=`", &self.inputs)] {
             if items.len() > MAX_STATES {
                 return Err(InputError::new(option, Problem::TooLarge { what: "items", limit: MAX_STATES as u64 }));
             }
@@ -157,7 +157,7 @@ impl LogOptions {
         Ok(())
     }
 
-    fn with_default_items(&self, table: &impl Rows) -> Result<Self, InputError> {
+    fn with_default_items(&self, table: &impl RowSource) -> Result<Self, InputError> {
         let mut options = self.clone();
         if options.states.is_empty() {
             options.states = plan::numbered('x', table.names());
@@ -167,7 +167,7 @@ impl LogOptions {
         }
         if options.states.is_empty() {
             let problem =
-                format!("say which columns are the states, with --states. It has: {}", table.names().join(", "));
+                format!("say which columns are the states, with `states=`. It has: {}", table.names().join(", "));
             return Err(InputError::new(table.origin(), problem));
         }
         options.check().map(|()| options)

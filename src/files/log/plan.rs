@@ -2,7 +2,7 @@
 
 use super::item::{self, Term};
 use super::{LogOptions, Setpoint};
-use crate::files::table::Role;
+use crate::files::table::CellType;
 use crate::files::{InputError, Problem};
 
 const TIME_NAMES: [&str; 9] = ["time", "t", "timestamp", "datetime", "time_s", "time_sec", "t_s", "time_ms", "time_us"];
@@ -10,7 +10,7 @@ const TIME_NAMES: [&str; 9] = ["time", "t", "timestamp", "datetime", "time_s", "
 /// The options, resolved against one table's names.
 pub(super) struct Plan {
     /// The table's columns to read. Everything below counts positions in this list.
-    pub wanted: Vec<(usize, Role)>,
+    pub wanted: Vec<(usize, CellType)>,
     /// The states' terms, less any set point column, then the inputs'.
     pub items: Vec<Vec<Term>>,
     pub setpoint: Option<Vec<Setpoint>>,
@@ -24,29 +24,29 @@ impl Plan {
         let resolve = |list: &[String], key| -> Result<Vec<_>, _> {
             list.iter().map(|item| item::terms(item, names).map_err(blame(key))).collect()
         };
-        let mut items = resolve(&options.states, "--states")?;
-        let setpoint = subtract_setpoint(&options.setpoint, names, &mut items).map_err(blame("--setpoint"))?;
-        items.extend(resolve(&options.inputs, "--inputs")?);
+        let mut items = resolve(&options.states, "`states=`")?;
+        let setpoint = subtract_setpoint(&options.setpoint, names, &mut items).map_err(blame("`setpoint=`"))?;
+        items.extend(resolve(&options.inputs, "`inputs=`")?);
 
         let mut wanted = Vec::new();
         for term in items.iter_mut().flatten() {
-            term.column = want(&mut wanted, term.column, Role::Number);
+            term.column = want(&mut wanted, term.column, CellType::Number);
         }
         let mut special = |given: &Option<String>, usual: &[&str], role| {
             let column = match given.as_deref() {
                 Some("none") => None,
                 Some(name) => Some(item::column(name, names)?),
-                None => by_custom(usual, names).filter(|&column| !wanted.contains(&(column, Role::Number))),
+                None => by_custom(usual, names).filter(|&column| !wanted.contains(&(column, CellType::Number))),
             };
             Ok(column.map(|column| want(&mut wanted, column, role)))
         };
-        let time = special(&options.time, &TIME_NAMES, Role::Time).map_err(blame("--time"))?;
-        let trial = special(&options.trial, &["trial"], Role::Label).map_err(blame("--trial"))?;
+        let time = special(&options.time, &TIME_NAMES, CellType::Time).map_err(blame("`time=`"))?;
+        let trial = special(&options.trial, &["trial"], CellType::Label).map_err(blame("`trial=`"))?;
         Ok(Self { wanted, items, setpoint, time, trial })
     }
 }
 
-fn want(wanted: &mut Vec<(usize, Role)>, column: usize, role: Role) -> usize {
+fn want(wanted: &mut Vec<(usize, CellType)>, column: usize, role: CellType) -> usize {
     wanted.iter().position(|&known| known == (column, role)).unwrap_or_else(|| {
         wanted.push((column, role));
         wanted.len() - 1

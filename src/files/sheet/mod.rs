@@ -11,7 +11,7 @@ use csv::ByteRecord;
 pub(crate) use self::cell::escape_cell;
 use self::cell::{Numbers, Stamp, clean};
 use self::layout::{Layout, Separator, is_value};
-use super::table::{Role, Rows};
+use super::table::{CellType, RowSource};
 use super::{InputError, Problem, open_text};
 use crate::control::MAX_STATES;
 use crate::linalg::Matrix;
@@ -132,7 +132,7 @@ impl Sheet {
     }
 }
 
-impl Rows for Sheet {
+impl RowSource for Sheet {
     fn origin(&self) -> &str {
         &self.origin
     }
@@ -147,7 +147,7 @@ impl Rows for Sheet {
 
     fn for_each(
         &mut self,
-        wanted: &[(usize, Role)],
+        wanted: &[(usize, CellType)],
         mut take: impl FnMut(&[f64]) -> Result<(), Problem>,
     ) -> Result<(), InputError> {
         let mut values = vec![f64::NAN; wanted.len()];
@@ -166,16 +166,16 @@ impl Rows for Sheet {
             for (value, &(column, role)) in values.iter_mut().zip(wanted) {
                 let cell = self.row.get(column).filter(|_| found >= self.least_width).unwrap_or_default();
                 // Most cells are plain numbers, which are spared the tests for all else.
-                if role != Role::Label
+                if role != CellType::Label
                     && let Some(number) = self.numbers.plain(cell)
                 {
                     *value = number;
                     continue;
                 }
                 let read = match role {
-                    Role::Number => self.numbers.read(cell),
-                    Role::Time => seconds(cell, self.numbers, &mut first_stamp),
-                    Role::Label => Ok(labels.number(cell)),
+                    CellType::Number => self.numbers.read(cell),
+                    CellType::Time => seconds(cell, self.numbers, &mut first_stamp),
+                    CellType::Label => Ok(labels.number(cell)),
                 };
                 *value = read.map_err(|problem| self.error(problem).for_key(&self.names[column]))?;
             }

@@ -12,11 +12,11 @@ const EXCITED: f64 = 4.0;
 /// Refuses a log without inputs, or past the limit on columns.
 pub(crate) fn check_size(log: &Log) -> Result<(), InputError> {
     if log.inputs.is_empty() {
-        return Err(InputError::new("--inputs", "say which columns are the inputs"));
+        return Err(InputError::new("`inputs=`", "say which columns are the inputs"));
     }
     if log.states.len() + log.inputs.len() > MAX_LOG_COLUMNS {
         let problem = Problem::TooLarge { what: "states and inputs in a log", limit: MAX_LOG_COLUMNS as u64 };
-        return Err(InputError::new("--states", problem));
+        return Err(InputError::new("`states=`", problem));
     }
     Ok(())
 }

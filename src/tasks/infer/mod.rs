@@ -97,9 +97,11 @@ type MeasuredMode = (usize, Vec<Range<usize>>, Measurement);
 /// Each mode that gives a stabilising gain and a plant, the longest first. The others get a warning.
 fn measure_modes(log: &Log, found: &Partition, setup: &mut Setup) -> Result<Vec<MeasuredMode>, TaskError> {
     if setup.fit_domain() == Domain::Continuous {
-        return Err(
-            InputError::new("--expert", "the modes' plants come from the log, so the expert must be discrete").into()
-        );
+        return Err(InputError::new(
+            "`expert=`",
+            "the modes' plants come from the log, so the expert must be discrete",
+        )
+        .into());
     }
     if setup.given.take().is_some() {
         setup

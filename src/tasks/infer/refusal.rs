@@ -48,36 +48,36 @@ pub enum Cause {
     #[error(
         "no linear feedback law explains the input: what the best one leaves ({:.0}% of the input) follows the earlier \
          rows, in a way that neither white, correlated nor coloured sensor noise accounts for. The log may be \
-         open-loop, or the expert may have a slow probe, a delay (see --delay), a filter (see --rate-filter), a state that is not named, or \
-         several gains or modes (see --modes auto)",
+         open-loop, or the expert may have a slow probe, a delay (see `delay=`), a filter (see `rate_filter=`), a state that is not named, or \
+         several gains or modes (see `modes=auto`)",
         100.0 * .0
     )]
     NoLinearLaw(f64),
     /// No one law explains the input, because this many trials have different gains.
     #[error(
         "no one feedback law explains the input: the {0} trials do not share one gain. Infer each on its own, or use \
-         --modes auto if the plant differs between them"
+         `modes=auto` if the plant differs between them"
     )]
     DifferentTrials(usize),
     /// No cost explains the gain, and the log alone can't tell whether that is the expert's doing or the noise's.
     #[error(
         "no cost of this structure explains the gain on the identified plant. Either the expert is not optimal, or \
          the logger's noise, which both were corrected for, is correlated between sensors in a way that the log \
-         can't show. Supply a model with --model, record with more excitation, or try --structure full"
+         can't show. Supply a model with `model=`, record with more excitation, or try `structure=full`"
     )]
     UnexplainedUnderNoise,
     /// This share of the rows is clipped, and sensor noise hides which rows would have been.
     #[error(
         "the input is at a limit in {:.0}% of the rows, and the logger's noise on the states blurs where that limit \
          begins, so leaving them out and keeping them both bias the gain. Record with less clipping, or choose a calmer \
-         stretch with --from and --to",
+         stretch with `from=` and `to=`",
         100.0 * .0
     )]
     HiddenClipping(f64),
     /// The input follows the state of this many steps before.
     #[error(
         "the expert reacts with a delay of about {0} steps: the input follows the state of that long before more \
-         closely than the present one. If the expert predicts the state over the delay, give --delay {0}"
+         closely than the present one. If the expert predicts the state over the delay, give `delay={0}`"
     )]
     Delay(usize),
     /// A delay was given, and the expert does not act on the state predicted over it.
@@ -90,14 +90,14 @@ pub enum Cause {
     #[error(
         "too little excitation to identify the plant: `{0}` is pure feedback or nearly so, and the log does not show \
          what it does to the states. Record a log with a probe or more motor noise on the input, or, to infer a \
-         cost, supply a model with --model"
+         cost, supply a model with `model=`"
     )]
     Unexcited(String),
     /// The states do not follow a linear plant with noise of any kind that can be corrected for.
     #[error(
         "no linear model explains the states: what the best one leaves follows the earlier rows. The plant may be \
-         nonlinear, have a state that is not named, a slow disturbance, or several modes (see --modes auto). \
-         Supply a model with --model"
+         nonlinear, have a state that is not named, a slow disturbance, or several modes (see `modes=auto`). \
+         Supply a model with `model=`"
     )]
     NoLinearModel,
     /// Plants that fit the log as well are not stabilised by the learned gain.

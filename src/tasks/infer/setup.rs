@@ -20,17 +20,17 @@ impl Setup {
     pub fn new(log: Option<&Log>, model: Option<&Model>, options: &InferOptions) -> Result<Self, InputError> {
         let (states, inputs) = names(log, model)?;
         if log.is_none() && (options.modes || options.delay > 0) {
-            return Err(InputError::new(if options.modes { "--modes" } else { "--delay" }, "needs a log"));
+            return Err(InputError::new(if options.modes { "`modes=`" } else { "`delay=`" }, "needs a log"));
         }
         if options.delay > MAX_DELAY {
-            return Err(InputError::new("--delay", Problem::TooLarge { what: "steps", limit: MAX_DELAY as u64 }));
+            return Err(InputError::new("`delay=`", Problem::TooLarge { what: "steps", limit: MAX_DELAY as u64 }));
         }
         let dt = model.and_then(|model| model.dt).or(log.and_then(|log| log.dt));
         let given = model.map(|model| given_plant(model, dt, options)).transpose()?;
         if options.expert == Some(Domain::Continuous)
             && model.is_none_or(|model| model.plant.domain == Domain::Discrete)
         {
-            return Err(InputError::new("--expert", "a continuous expert needs a model with time = \"continuous\""));
+            return Err(InputError::new("`expert=`", "a continuous expert needs a model with time = \"continuous\""));
         }
         let weights = model.map(|model| model.weights.clone()).unwrap_or_default();
         let mut warnings = [log.map(|log| &log.warnings[..]), model.map(|model| &model.warnings[..])]
@@ -68,7 +68,7 @@ impl Setup {
 /// The names of the states and of the inputs, once the log and the model agree on them and on the step.
 fn names(log: Option<&Log>, model: Option<&Model>) -> Result<(Vec<String>, Vec<String>), InputError> {
     let Some(log) = log else {
-        let model = model.ok_or_else(|| InputError::new("LOG", "expected a log, or --model with a `gain`"))?;
+        let model = model.ok_or_else(|| InputError::new("LOG", "expected a log, or `model=` with a `gain`"))?;
         let numbered = |letter: char, count: usize| (1..=count).map(|number| format!("{letter}{number}")).collect();
         return Ok((
             model.states.clone().unwrap_or_else(|| numbered('x', model.plant.states())),
@@ -102,20 +102,20 @@ fn given_plant(model: &Model, dt: Option<f64>, options: &InferOptions) -> Result
     let needs_step = |option| {
         InputError::new(
             option,
-            "needs a step to sample the continuous model at: give --dt, a time column, or `dt` in the model",
+            "needs a step to sample the continuous model at: give `dt=`, a time column, or `dt` in the model",
         )
     };
     if options.delay > 0 && for_rows.is_none() {
-        return Err(needs_step("--delay"));
+        return Err(needs_step("`delay=`"));
     }
     let for_expert = match (model.plant.domain, options.expert) {
         (Domain::Continuous, None) => {
-            let problem = "the model is continuous, so say in which time the expert optimised: --expert continuous or \
-                           --expert discrete. Both can fit perfectly, with different weights";
+            let problem = "the model is continuous, so say in which time the expert optimised: `expert=continuous` or \
+                           `expert=discrete`. Both can fit perfectly, with different weights";
             return Err(InputError::new(&model.origin, problem));
         }
         (Domain::Continuous, Some(Domain::Discrete)) => {
-            for_rows.clone().ok_or_else(|| needs_step("--expert discrete"))?
+            for_rows.clone().ok_or_else(|| needs_step("`expert=discrete`"))?
         }
         _ => model.plant.clone(),
     };
@@ -126,7 +126,7 @@ fn structure(options: &InferOptions, states: &[String]) -> Result<Structure, Inp
     if options.pattern.is_empty() {
         return Ok(options.structure.clone());
     }
-    let fault = |problem: Problem| InputError::new("--pattern", problem);
+    let fault = |problem: Problem| InputError::new("`pattern=`", problem);
     if options.structure != Structure::Diagonal {
         return Err(fault("adds entries to a diagonal structure, and goes with no other".into()));
     }
