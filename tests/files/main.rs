@@ -3,6 +3,7 @@
 mod commands;
 mod documents;
 mod hostile;
+mod limits;
 mod logs;
 mod lqr;
 mod models;

@@ -26,6 +26,9 @@ const LETTERS: [(&str, &str); 8] = [
     ("ts", "dt"),
 ];
 
+const TOO_LARGE: &str = "larger than any plant";
+const PAST_LIMIT: Problem = Problem::TooLarge { what: "states or inputs", limit: MAX_STATES as u64 };
+
 /// One named value in a file of arrays.
 enum Variable {
     Numbers(Matrix),
@@ -39,7 +42,7 @@ impl Variable {
     fn matrix_shape(shape: &[u64]) -> Result<(usize, usize), Self> {
         match *shape {
             _ if shape.contains(&0) => Err(Self::Other("empty")),
-            _ if shape.iter().any(|&side| side > MAX_STATES as u64) => Err(Self::Other("larger than any plant")),
+            _ if shape.iter().any(|&side| side > MAX_STATES as u64) => Err(Self::Other(TOO_LARGE)),
             [] => Ok((1, 1)),
             [len] => Ok((1, len as usize)),
             [rows, cols] => Ok((rows as usize, cols as usize)),
@@ -65,6 +68,7 @@ pub(super) fn read_matrix(path: &Path) -> Result<MatrixSpec, InputError> {
     let read = || match numpy::array(&read_limited(open(path)?)?[..])? {
         Variable::Numbers(matrix) => Ok(as_typed(matrix)),
         Variable::Text(_) => Err("expected real numbers, found text".into()),
+        Variable::Other(TOO_LARGE) => Err(PAST_LIMIT),
         Variable::Other(what) => Err(format!("expected a matrix of real numbers, but the array is {what}").into()),
     };
     read().map_err(|problem: Problem| InputError::new(path.display(), problem))
@@ -99,6 +103,7 @@ fn keyed(variables: Vec<(String, Variable)>) -> Result<(Map<String, Value>, Vec<
                 }
                 json!(as_typed(matrix))
             }
+            Variable::Other(TOO_LARGE) if is_key => return Err(format!("`{name}` is {PAST_LIMIT}").into()),
             Variable::Other(what) if is_key && !wants_text && what != "empty" => {
                 return Err(format!("`{name}` is {what}; save it as a full matrix of real numbers").into());
             }
