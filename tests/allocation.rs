@@ -57,6 +57,6 @@ fn more_steps_allocate_no_more() {
         };
         allocations(2000);
         let (short, long) = (allocations(2000), allocations(6000));
-        assert!(long <= short + 20, "{scenario}, {neocortex}, {executor:?}: {short} and {long}");
+        assert!(short > 0 && long <= short + 20, "{scenario}, {neocortex}, {executor:?}: {short} and {long}");
     }
 }

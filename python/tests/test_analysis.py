@@ -38,6 +38,7 @@ def test_lqr_agrees_with_python_control(cart):
 def test_any_layout_and_number_type_gives_the_same_gain():
     a = np.array([[1, 2], [0, 1]])
     expected = limbic.lqr(a.astype(float), np.array([[0.0], [1.0]])).gain
+    assert np.isfinite(expected).all()
     packed = np.zeros((2, 2), dtype=[("flag", "u1"), ("value", "f8")])
     packed["value"] = a
     forms = [a.tolist(), a.astype(">f4"), np.asfortranarray(a, float), a[::-1].astype(float)[::-1], packed["value"]]
@@ -47,6 +48,7 @@ def test_any_layout_and_number_type_gives_the_same_gain():
 
 def test_a_log_may_come_in_any_container(cart):
     expected = limbic.infer(cart.log, **COLUMNS, model=cart.system)
+    assert np.isfinite([expected.state_weight_low, expected.state_weight_high]).all()
     assert (expected.state_weight_low <= cart.weight).all() and (cart.weight <= expected.state_weight_high).all()
     trials = [trial for _, trial in cart.frame.groupby("trial")]
     states, inputs = [trial[["x", "v"]] for trial in trials], [trial.force for trial in trials]
@@ -114,5 +116,6 @@ def test_the_manual_runs(tmp_path):
     script.write_text("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), encoding="utf-8")
     names = runpy.run_path(script)
     cost, truth = names["cost"], np.diag([10, 1])
+    assert np.isfinite([cost.state_weight_low, cost.state_weight_high]).all()
     assert (cost.state_weight_low <= truth).all() and (truth <= cost.state_weight_high).all()
     assert max(abs(names["closed_loop"].poles())) < 1

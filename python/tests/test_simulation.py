@@ -49,4 +49,4 @@ def test_a_study_lets_other_threads_run_and_stops_on_ctrl_c(tmp_path):
     threading.Thread(target=interrupt_once_started, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         limbic.montecarlo("switching", trials=50_000, threads=1, out=tmp_path)
-    assert len(pd.read_csv(rows)) < 50_000
+    assert 2 <= len(pd.read_csv(rows)) < 50_000

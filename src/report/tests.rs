@@ -105,6 +105,7 @@ fn any_numbers_are_drawn_inside_the_picture() {
         for svg in sample(&["x"], &[first, second]).plots().iter().map(Plot::svg) {
             let lists = svg.split("points=\"").skip(1).map(|rest| rest.split('"').next().unwrap());
             let mut coordinates = lists.flat_map(|list| list.split([',', ' '])).filter(|text| !text.is_empty());
+            assert!(coordinates.clone().count() >= 6, "{first}, {second}: nothing is drawn");
             assert!(coordinates.all(|text| (1..1920).contains(&text.parse().unwrap())), "{first}, {second}");
             assert!(svg.matches("<text").count() >= 4, "{first}, {second}: the axes have no ticks");
         }

@@ -80,6 +80,7 @@ fn the_modes_are_found_and_one_mode_stays_one() {
                 adjusted_rand_index(&truth, &found.segments)
             };
             let mut indices: Vec<f64> = (0..20).map(index).collect();
+            assert!(indices.iter().all(|index| index.is_finite()));
             indices.sort_by(f64::total_cmp);
             let (least, median) = (indices[0], indices[10]);
             let single = (0..20).filter(|&seed| found(&[1; 2000], seed).mode_count == 1).count();

@@ -24,7 +24,9 @@ impl Tally {
         for seed in 0..seeds {
             let plant = plant(seed);
             let gain = unit_gain(&plant);
-            let Ok(result) = infer_with(&recording.log(&plant, &gain, seed), is_given.then_some(&plant)) else {
+            let outcome = infer_with(&recording.log(&plant, &gain, seed), is_given.then_some(&plant));
+            let Ok(result) = outcome else {
+                refusal(outcome);
                 continue;
             };
             tally.answered += 1.0;
@@ -102,19 +104,26 @@ fn a_model_that_is_a_little_off_does_not_bias_the_gain() {
             coverage.add(result.main.gain_low.flat(), gain.flat(), result.main.gain_high.flat());
         }
     }
-    assert!(coverage.percent() >= 89.0, "{coverage:?}");
+    assert!(coverage.offered >= 4 * 140 && coverage.percent() >= 89.0, "{coverage:?}");
 }
 
 #[test]
 fn without_a_model_correlated_or_coloured_sensor_noise_gives_intervals_that_hold_or_a_refusal() {
-    for (name, recording) in [("transients", TRANSIENTS), ("steady", STEADY), ("seen", SEEN)] {
-        for (noise, correlation, memory) in [("correlated", 0.5, 0.0), ("coloured", 0.0, 0.8)] {
-            let name = format!("{name}, {noise}, no model");
-            let tally =
-                Tally::of(&name, 150, Recording { correlation, memory, ..recording }, |_| power_system(), false);
-            assert!(tally.answered == 0.0 || tally.gain.percent() >= 85.0 && tally.weights.percent() >= 85.0);
-        }
+    let tally =
+        |name: &str, recording| Tally::of(&format!("{name}, no model"), 150, recording, |_| power_system(), false);
+    let correlated = |recording| Recording { correlation: 0.5, ..recording };
+    let coloured = |recording| Recording { memory: 0.8, ..recording };
+    for (name, recording, fewest) in [
+        ("transients, correlated", correlated(TRANSIENTS), 125.0),
+        ("transients, coloured", coloured(TRANSIENTS), 130.0),
+        ("steady, coloured", coloured(STEADY), 75.0),
+        ("seen, correlated", correlated(SEEN), 140.0),
+        ("seen, coloured", coloured(SEEN), 140.0),
+    ] {
+        let tally = tally(name, recording);
+        assert!(tally.answered >= fewest && tally.gain.percent() >= 85.0 && tally.weights.percent() >= 85.0);
     }
+    assert_eq!(tally("steady, correlated", correlated(STEADY)).answered, 0.0);
 }
 
 #[test]

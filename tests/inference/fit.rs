@@ -22,6 +22,7 @@ pub fn recovery_error(plant: &Plant, decades: f64, seed: u64) -> (f64, InferResu
     let rescaled = Plant { a: &to * &plant.a * &from, b: &to * &plant.b, domain: plant.domain };
     let result = from_gain(&rescaled, gain * from, &InferOptions { expert: Some(plant.domain), ..Default::default() });
     let found = result.state_weight.congruence(&to);
+    assert!(found.is_finite());
     ((0..n).map(|i| (found[(i, i)] / weight[(i, i)] - 1.0).abs()).fold(0.0, f64::max), result)
 }
 
@@ -159,6 +160,7 @@ fn a_weight_of_zero_and_a_state_out_of_reach_do_no_harm() {
 
 #[test]
 fn any_stabilising_gain_gives_a_valid_cost_from_any_start() {
+    let mut fitted = 0;
     for seed in 0..120 {
         let mut random = Random::new(seed);
         let (n, m) = (1 + seed as usize % 6, 1 + seed as usize % 4 / 2);
@@ -171,8 +173,10 @@ fn any_stabilising_gain_gives_a_valid_cost_from_any_start() {
         };
         let fit = fit_cost(&[Observation::exact(plant.clone(), gain.clone())], &options);
         assert_eq!(fit.is_ok(), plant.is_stabilised_by(&gain), "seed {seed}: {fit:?}");
+        fitted += usize::from(fit.is_ok());
         assert!(
             fit.is_err() || fit.is_ok_and(|fit| fit.cost.state_weight.is_positive_definite() && fit.assess().is_ok())
         );
     }
+    assert!((60..120).contains(&fitted), "{fitted}");
 }

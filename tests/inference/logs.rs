@@ -125,15 +125,19 @@ fn a_given_delay_is_predicted_over() {
             coverage.add_weights(&result, &Matrix::identity(4));
         }
         println!("delay given, model given {}: {coverage:?}", model.is_some());
-        assert!(coverage.percent() >= 89.0);
+        assert!(coverage.offered >= 4 * 90 && coverage.percent() >= 89.0);
     }
 }
 
 #[test]
 fn trials_with_different_gains_are_told_apart_from_trials_with_one() {
     let (plant, few) = (power_system(), Recording { trials: 3, steps: 1000, sensor: 0.02, ..CLEAN });
-    let shares = |log: &Log| {
-        infer_with(log, Some(&plant)).is_ok_and(|result| result.main.log.unwrap().trials.unwrap().share_one_gain)
+    let shares = |log: &Log| match infer_with(log, Some(&plant)) {
+        Ok(result) => result.main.log.unwrap().trials.unwrap().share_one_gain,
+        refused => {
+            assert!(matches!(cause(refused), Cause::DifferentTrials(_)));
+            false
+        }
     };
     assert!((0..50).filter(|&seed| shares(&few.expert_log(seed))).count() >= 49);
     let softer = unit_gain(&plant) * 0.85;

@@ -87,7 +87,7 @@ fn a_mismatch_of_log_model_and_options_is_bad_input() {
     let reordered = Some(["x2", "x1", "x3", "x4"].map(String::from).into());
     let cases = [
         (Model { dt: Some(0.02), ..model.clone() }, plain.clone(), "`dt`"),
-        (Model::new(Plant { domain: Domain::Continuous, ..power_system() }), plain.clone(), "`expert=`"),
+        (Model::new(Plant { domain: Domain::Continuous, ..power_system() }), plain.clone(), "`expert="),
         (Model::new(Random::new(0).plant(3, 1)), plain.clone(), "3 states"),
         (Model { states: reordered, ..model.clone() }, plain.clone(), "order"),
         (model.clone(), InferOptions { expert: Some(Domain::Continuous), ..plain.clone() }, "continuous"),
@@ -108,6 +108,7 @@ fn a_mismatch_of_log_model_and_options_is_bad_input() {
 
 #[test]
 fn odd_logs_give_an_answer_or_an_error_and_never_a_panic() {
+    let mut answers = [0; 2];
     for seed in 0..600 {
         let mut random = Random::new(seed);
         let mut count = |most: f64| random.uniform(0.0, most) as usize;
@@ -144,8 +145,11 @@ fn odd_logs_give_an_answer_or_an_error_and_never_a_panic() {
         let model = (seed % 2 == 0).then(|| Model::new(random.plant(n, m)));
         let method = if seed % 2 == 0 { Method::Model } else { Method::QLearning };
         let inferred = infer(Some(&log), model.as_ref(), &options).map(|result| result.state_weight);
-        for outcome in [inferred, learn(&log, None, &LearnOptions { method }).map(|result| result.gain)] {
+        let learnt = learn(&log, None, &LearnOptions { method }).map(|result| result.gain);
+        for (outcome, answers) in [inferred, learnt].into_iter().zip(&mut answers) {
+            *answers += usize::from(outcome.is_ok());
             assert!(outcome.map_or_else(|error| error.exit_status() == 1, |matrix| matrix.is_finite()), "seed {seed}");
         }
     }
+    assert!(answers.iter().all(|&count| count > 0), "{answers:?}");
 }

@@ -190,6 +190,7 @@ pub fn as_cost(result: &impl serde::Serialize) -> CostFile {
 /// Counts intervals, and those that hold the truth.
 #[derive(Default, Debug)]
 pub struct Coverage {
+    pub offered: usize,
     given: usize,
     held: usize,
 }
@@ -197,6 +198,10 @@ pub struct Coverage {
 impl Coverage {
     /// An interval without either end was not given.
     pub fn add(&mut self, low: &[f64], truth: &[f64], high: &[f64]) {
+        assert!(
+            low.len() == truth.len() && high.len() == truth.len() && !low.iter().chain(high).any(|end| end.is_nan())
+        );
+        self.offered += truth.len();
         for ((low, truth), high) in low.iter().zip(truth).zip(high).filter(|((l, _), h)| l.is_finite() || h.is_finite())
         {
             self.given += 1;
@@ -208,12 +213,14 @@ impl Coverage {
         self.add(&result.state_weight_low.diagonal(), &truth.diagonal(), &result.state_weight_high.diagonal());
     }
 
+    /// NaN, which meets no bound, unless most intervals were given.
     pub fn percent(&self) -> f64 {
-        100.0 * self.held as f64 / self.given as f64
+        if 2 * self.given > self.offered { 100.0 * self.held as f64 / self.given as f64 } else { f64::NAN }
     }
 }
 
 pub fn quantile(values: &mut [f64], share: f64) -> f64 {
+    assert!(!values.iter().any(|value| value.is_nan()));
     values.sort_by(f64::total_cmp);
     values[(share * values.len() as f64) as usize]
 }

@@ -13,7 +13,7 @@ fn the_second_papers_table_3_is_reproduced() {
         let table = [(0, 300, [-0.127, 3.019]), (300, 600, [-4.292, 23.686]), (600, 1000, [-0.489, 1.297])];
         assert_eq!(intervals.len(), 3);
         for (interval, (start, end, gain)) in intervals.iter().zip(table) {
-            assert_eq!((interval.start, interval.end), (start, end));
+            assert_eq!((interval.start, interval.end, interval.gain.shape()), (start, end, (1, 2)));
             assert!(interval.gain.flat().iter().zip(gain).all(|(ours, printed)| (ours - printed).abs() < 1e-3));
         }
     }

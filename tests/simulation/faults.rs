@@ -95,5 +95,5 @@ fn a_trial_that_panics_is_one_row_and_ranks_last() {
     assert!((10..30).contains(&group.statuses["failed"]));
     assert_eq!(group.statuses["failed"] + group.statuses["completed"], 40);
     assert_eq!(quantiles(group, "cost_ratio").1, f64::INFINITY);
-    assert!(result.worst.iter().all(|trial| trial.status == Status::Failed));
+    assert!(result.worst.len() == 5 && result.worst.iter().all(|trial| trial.status == Status::Failed));
 }

@@ -6,6 +6,7 @@ use limbic::runtime::Status;
 use super::*;
 
 fn largest_difference(actual: &Matrix, expected: Matrix) -> f64 {
+    assert!(actual.is_finite());
     (actual - expected).flat().iter().fold(0.0, |largest, entry| entry.abs().max(largest))
 }
 
@@ -51,7 +52,9 @@ fn the_inferred_cost_transfers_where_the_copied_gain_does_not() {
 
 #[test]
 fn the_constrained_striatum_is_valid_from_every_start() {
-    for group in study("robustness", &["trials=10", r#"grid.striatum.kind=["constrained"]"#]).groups {
+    let groups = study("robustness", &["trials=10", r#"grid.striatum.kind=["constrained"]"#]).groups;
+    assert!(groups.len() > 1);
+    for group in groups {
         assert_eq!((group.success.count, count(&group, "valid")), (10, 10), "{:?}", group.settings);
     }
 }
@@ -87,6 +90,7 @@ fn the_executors_agree_however_tokio_schedules() {
         let json =
             |executor| serde_json::to_string(&run_with(&Loader::default(), scenario, settings, executor)).unwrap();
         let inline = json(Executor::Inline);
+        assert!(!inline.contains(r#""status":"failed""#), "{inline}");
         for executor in
             [Executor::Tokio, Executor::PerturbedTokio(1), Executor::PerturbedTokio(2), Executor::PerturbedTokio(3)]
         {

@@ -46,12 +46,14 @@ fn a_mistake_gives_file_line_and_what_was_expected() {
 fn everything_that_ships_loads_and_what_is_shown_runs_the_same() {
     let folder = tempfile::tempdir().unwrap();
     let shipped = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios");
+    let mut checked = [0; 2];
     for (directory, is_study) in [(shipped.clone(), false), (shipped.join("studies"), true)] {
         for path in
             std::fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file())
         {
             let name = path.file_stem().unwrap().to_str().unwrap();
             assert_eq!(limbic(folder.path(), &format!("show {name}"), 0).0, std::fs::read_to_string(&path).unwrap());
+            checked[usize::from(is_study)] += 1;
             if is_study {
                 Study::load(&Loader::default(), name, &[]).unwrap();
             } else {
@@ -59,4 +61,5 @@ fn everything_that_ships_loads_and_what_is_shown_runs_the_same() {
             }
         }
     }
+    assert!(checked.iter().all(|&files| files >= 8), "{checked:?}");
 }
