@@ -1,6 +1,7 @@
 """Simulations: one run, or a study of many."""
 
 import csv
+import itertools
 import os
 import pathlib
 import tempfile
@@ -75,7 +76,7 @@ def montecarlo(
             job = place, settings, threads or 1, allow_process
             outcome = _native.merge(_gather(executor, job, shards, scratch), folder)
         result = StudyResult(outcome, out, [name])
-        result.columns = _read_columns(folder / "trials.csv")
+        result.columns = _read_columns(folder / "trials.csv", result.trials)
     return result
 
 
@@ -100,9 +101,10 @@ def _run_shard(shard: str, study: str, settings: str, threads: int, allow_proces
         return {path.name: path.read_bytes() for path in pathlib.Path(folder).iterdir()}
 
 
-def _read_columns(path: pathlib.Path) -> dict[str, NDArray[Any]]:
+def _read_columns(path: pathlib.Path, trials: int) -> dict[str, NDArray[Any]]:
     with path.open(newline="", encoding="utf-8") as file:
-        return {name: _typed(cells) for name, *cells in zip(*csv.reader(file), strict=True)}
+        whole = itertools.islice(csv.reader(file), 1 + trials)  # An interrupted study may end in part of a row.
+        return {name: _typed(cells) for name, *cells in zip(*whole, strict=True)}
 
 
 def _typed(cells: list[str]) -> NDArray[Any]:

@@ -1,6 +1,7 @@
 //! Arguments of the commands that simulate.
 
 use std::path::{Path, PathBuf};
+use std::task::Poll;
 
 use clap::{Args, Subcommand, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -92,6 +93,9 @@ Examples:
         /// The --out folder of every shard
         #[arg(required = true, value_name = "DIR")]
         shards: Vec<PathBuf>,
+        /// Let a `process` plant run, to check shards of different versions against each other
+        #[arg(long)]
+        allow_process: bool,
         #[command(flatten)]
         output: OutputArgs,
     },
@@ -151,9 +155,9 @@ impl SimulationCommand {
                 drop(progress);
                 emit(&result?, output.json, output.out.as_deref(), &[Path::new(&study)])
             }
-            Self::Merge { shards, output } => {
+            Self::Merge { shards, allow_process, output } => {
                 let out = output.out.as_deref().expect("clap requires --out");
-                emit(&simulate::merge(&shards, out)?, output.json, Some(out), &[])
+                emit(&simulate::merge(&Loader { registry, allow_process }, &shards, out)?, output.json, Some(out), &[])
             }
             Self::Replay { study, trial, settings, output, trace } => {
                 trace.install(Some("debug"));
@@ -182,21 +186,21 @@ fn progress_bar(hidden: bool) -> impl FnMut(u64, u64) {
     }
 }
 
-/// A switch that Ctrl-C or a request to terminate flips, so that rows are written and programs ended. A second signal
-/// exits at once.
+/// A switch that Ctrl-C, a request to terminate or a hang-up flips, so that rows are written and programs ended. A
+/// second signal exits at once.
 fn cancel_on_signal() -> Cancel {
     let cancel = Cancel::default();
     let watch = || -> std::io::Result<_> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-        let (mut interrupt, mut terminate) = runtime.block_on(async {
-            Ok::<_, std::io::Error>((signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?))
-        })?;
-        let cancel = cancel.clone();
+        let _entered = runtime.enter();
+        let kinds = [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(fatal_hangup());
+        let (mut signals, cancel) = (kinds.map(signal).collect::<Result<Vec<_>, _>>()?, cancel.clone());
         std::thread::Builder::new().spawn(move || {
             for _ in 0..2 {
-                runtime.block_on(async {
-                    tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-                });
+                runtime.block_on(std::future::poll_fn(|context| {
+                    let mut polls = signals.iter_mut().map(|signal| signal.poll_recv(context));
+                    polls.find(Poll::is_ready).unwrap_or(Poll::Pending)
+                }));
                 cancel.cancel();
             }
             std::process::exit(TaskError::Interrupted.exit_status().into())
@@ -205,4 +209,11 @@ fn cancel_on_signal() -> Cancel {
     // Without the watcher a signal still ends the process, only less tidily.
     let _ = watch();
     cancel
+}
+
+/// SIGHUP, if it is known not to be ignored, as it is under `nohup`.
+fn fatal_hangup() -> Option<SignalKind> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let ignored = u64::from_str_radix(status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?.trim(), 16).ok()?;
+    (ignored & 1 == 0).then(SignalKind::hangup)
 }

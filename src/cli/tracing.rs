@@ -1,6 +1,6 @@
 //! Choosing what is traced, and how it is written.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 
 use clap::{Args, ValueEnum};
 use tracing::level_filters::LevelFilter;
@@ -48,10 +48,12 @@ impl TraceArgs {
     /// Returns whether it did.
     pub fn install(&self, default: Option<&str>) -> bool {
         let environment = std::env::var(EnvFilter::DEFAULT_ENV).unwrap_or_default();
-        let from_environment = environment
-            .split(',')
-            .filter(|item| !item.is_empty())
-            .map(|item| directive(item).unwrap_or(item.to_owned()));
+        // The subscriber's own complaints, of a bad filter or a failed write, panic if stderr is closed or full.
+        let is_valid = |item: &String| {
+            EnvFilter::try_new(item).map_err(|error| writeln!(std::io::stderr(), "ignoring `{item}`: {error}")).is_ok()
+        };
+        let items = environment.split(',').filter(|item| !item.is_empty());
+        let from_environment = items.map(|item| directive(item).unwrap_or(item.to_owned())).filter(is_valid);
         let mut directives: Vec<_> = from_environment.chain(self.trace.iter().cloned()).collect();
         directives.extend(default.filter(|_| directives.is_empty()).map(str::to_owned));
         if directives.iter().all(|directive| directive == "off") {
@@ -62,6 +64,7 @@ impl TraceArgs {
         let subscriber = tracing_subscriber::fmt()
             .with_env_filter(filter)
             .with_writer(std::io::stderr)
+            .log_internal_errors(false)
             .without_time()
             .with_target(false);
         // A program that embeds the command line may have installed its own, which then stays.

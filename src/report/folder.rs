@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
 
 use super::{OutputError, RESULT_FILE};
 
@@ -22,10 +22,13 @@ struct Ledger {
     files: BTreeSet<(String, u64)>,
 }
 
+/// Writes one file, so that none has to be whole in memory.
+pub(super) type Contents<'a> = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + 'a>;
+
 pub(super) fn write(
     folder: &Path,
     command: &str,
-    files: &[(String, Vec<u8>)],
+    files: Vec<(String, Contents)>,
     inputs: &[&Path],
 ) -> Result<(), OutputError> {
     fs::create_dir_all(folder).map_err(at(folder))?;
@@ -36,32 +39,31 @@ pub(super) fn write(
     let read = inputs.iter().map(|path| path.to_path_buf()).chain(crate::files::opened());
     let inputs: Vec<_> = read.filter_map(|path| path.canonicalize().ok()).collect();
     let is_input = |path: &Path| path.canonicalize().is_ok_and(|path| inputs.contains(&path));
-    for (name, bytes) in files {
-        let path = folder.join(name);
+    let (mut staged, mut written) = (Vec::new(), BTreeSet::new());
+    for (name, contents) in files {
+        let path = folder.join(&name);
         if is_input(&path) {
             return Err(OutputError::WouldReplaceInput(path));
         }
-        let is_ours = earlier.iter().any(|(earlier, _)| earlier == name);
-        if !is_ours && path.symlink_metadata().is_ok() && digest_of_file(&path) != Some(digest(bytes)) {
+        let (file, digest) = stage(folder, contents).map_err(at(&path))?;
+        let is_ours = earlier.iter().any(|(earlier, _)| *earlier == name);
+        if !is_ours && path.symlink_metadata().is_ok() && digest_of_file(&path) != Some(digest) {
             return Err(OutputError::Occupied(path));
         }
+        staged.push((file, path));
+        written.insert((name, digest));
     }
 
     // The ledger goes first and lists the old contents too, so it is true wherever the renaming is cut short.
-    let written = files.iter().map(|(name, bytes)| (name.clone(), digest(bytes)));
-    let files_now = earlier.iter().cloned().chain(written).collect();
-    let ledger = Ledger { format_version: LEDGER_VERSION, command: command.to_owned(), files: files_now };
-    let ledger = (LEDGER_FILE.to_owned(), serde_json::to_vec(&ledger).expect("a ledger is plain data"));
-    let staged = std::iter::once(&ledger).chain(files).map(|(name, bytes)| {
-        let path = folder.join(name);
-        stage(folder, bytes).map_err(at(&path)).map(|file| (file, path))
-    });
-    for (file, path) in staged.collect::<Result<Vec<_>, _>>()? {
+    let ledger = Ledger { format_version: LEDGER_VERSION, command: command.to_owned(), files: &earlier | &written };
+    let path = folder.join(LEDGER_FILE);
+    let (file, _) = stage(folder, Box::new(|file| Ok(serde_json::to_writer(file, &ledger)?))).map_err(at(&path))?;
+    for (file, path) in [(file, path)].into_iter().chain(staged) {
         file.persist(&path).map_err(|failure| at(&path)(failure.error))?;
     }
 
     // A plot that the new result lacks would pass for one of its own.
-    let stale = earlier.iter().filter(|(old, _)| files.iter().all(|(new, _)| new != old));
+    let stale = earlier.iter().filter(|(old, _)| written.iter().all(|(new, _)| new != old));
     let mut stale = stale.map(|(name, _)| folder.join(name)).filter(|path| !is_input(path));
     stale.try_for_each(|path| fs::remove_file(&path).map_err(at(&path)))
 }
@@ -86,22 +88,38 @@ fn earlier_files(folder: &Path, command: &str) -> Result<BTreeSet<(String, u64)>
     Ok(ledger.files)
 }
 
-/// A temporary file with the contents, and with the permissions of any new file rather than private ones.
-fn stage(folder: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
-    let mut file = tempfile::Builder::new().prefix(".limbic-").make_in(folder, |path| File::create_new(path))?;
-    file.as_file_mut().write_all(bytes)?;
-    Ok(file)
+/// A temporary file with the contents, and with the permissions of any new file rather than private ones; and its
+/// digest.
+fn stage(folder: &Path, contents: Contents) -> io::Result<(TempPath, u64)> {
+    let (file, path) =
+        tempfile::Builder::new().prefix(".limbic-").make_in(folder, |path| File::create_new(path))?.into_parts();
+    Ok((path, digest(file, contents)?))
 }
 
 /// `None` for anything but a plain file: a link or a pipe is never limbic's.
 fn digest_of_file(path: &Path) -> Option<u64> {
     path.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
-    fs::read(path).ok().map(|bytes| digest(&bytes))
+    digest(io::sink(), Box::new(|sink| io::copy(&mut File::open(path)?, sink).map(drop))).ok()
 }
 
-/// FNV-1a, which unlike the standard library's hash is the same in every release.
-fn digest(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+/// Writes the contents, and gives their FNV-1a, which unlike the standard library's hash is the same in every release.
+fn digest(file: impl Write, contents: Contents) -> io::Result<u64> {
+    struct Digesting<W>(W, u64);
+
+    impl<W: Write> Write for Digesting<W> {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.1 = bytes.iter().fold(self.1, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+            self.0.write_all(bytes).map(|()| bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            self.0.flush()
+        }
+    }
+
+    let mut writer = BufWriter::with_capacity(1 << 16, Digesting(file, 0xcbf2_9ce4_8422_2325));
+    contents(&mut writer)?;
+    Ok(writer.into_inner()?.1)
 }
 
 fn at(path: &Path) -> impl Fn(io::Error) -> OutputError {

@@ -12,12 +12,13 @@ mod table;
 mod terminal;
 mod text;
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use crate::tasks::TaskError;
+use folder::Contents;
 use page::Describe;
 
 const RESULT_FILE: &str = "result.json";
@@ -43,14 +44,16 @@ pub trait Report: Serialize + Describe {
     fn save(&self, folder: &Path, inputs: &[&Path]) -> Result<(), OutputError> {
         let (page, plots) = (self.page(), self.plots());
         let drawings: Vec<String> = plots.iter().map(plot::Plot::svg).collect();
-        let mut files = vec![
-            (RESULT_FILE.to_owned(), json(self).into_bytes()),
-            (PAGE_FILE.to_owned(), html::render(&page, &plots, &drawings).into_bytes()),
+        let text = |text: String| -> Contents { Box::new(move |file| file.write_all(text.as_bytes())) };
+        let mut files: Vec<(String, Contents)> = vec![
+            (RESULT_FILE.to_owned(), Box::new(|file| write_json(self, file))),
+            (PAGE_FILE.to_owned(), text(html::render(&page, &plots, &drawings))),
         ];
-        files.extend(plots.iter().zip(drawings).map(|(plot, svg)| (format!("{}.svg", plot.name), svg.into_bytes())));
-        let tables = page.tables.iter().filter_map(table::Table::csv).chain(self.exports());
-        files.extend(tables.map(|csv| (format!("{}.csv", csv.name), csv.bytes)));
-        folder::write(folder, page.command, &files, inputs)
+        files.extend(plots.iter().zip(drawings).map(|(plot, svg)| (format!("{}.svg", plot.name), text(svg))));
+        for csv in page.tables.iter().filter_map(table::Table::csv).chain(self.exports()) {
+            files.push((format!("{}.csv", csv.name), Box::new(|file| csv.write(file))));
+        }
+        folder::write(folder, page.command, files, inputs)
     }
 }
 
@@ -88,13 +91,21 @@ pub fn emit(result: &impl Report, as_json: bool, out: Option<&Path>, inputs: &[&
     if let Some(folder) = out {
         result.save(folder, inputs).map_err(TaskError::bad_input)?;
     }
-    print(&if as_json { json(result) } else { terminal::render(&result.page(), out, inputs) })
+    if as_json {
+        write_stdout(|stdout| write_json(result, stdout))
+    } else {
+        print(&terminal::render(&result.page(), out, inputs))
+    }
 }
 
-/// Writes to stdout. A reader that has stopped listening, as `head` does, is no error.
 pub(crate) fn print(text: &str) -> Result<(), TaskError> {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    write_stdout(|stdout| stdout.write_all(text.as_bytes()))
+}
+
+/// A reader that has stopped listening, as `head` does, is no error.
+fn write_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), TaskError> {
+    let mut stdout = BufWriter::new(io::stdout().lock());
+    match write(&mut stdout).and_then(|()| stdout.flush()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
             Err(TaskError::bad_input(OutputError::Io { path: "standard output".into(), cause }))
         }
@@ -102,8 +113,9 @@ pub(crate) fn print(text: &str) -> Result<(), TaskError> {
     }
 }
 
-fn json(result: &(impl Serialize + ?Sized)) -> String {
-    serde_json::to_string_pretty(result).expect("results have only strings as keys") + "\n"
+fn write_json(result: &(impl Serialize + ?Sized), file: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *file, result)?;
+    file.write_all(b"\n")
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ pub trait Describe {
     fn plots(&self) -> Vec<Plot>;
 
     /// Tables that are too long to show, and are only saved.
-    fn exports(&self) -> Vec<Csv> {
+    fn exports(&self) -> Vec<Csv<'_>> {
         Vec::new()
     }
 }

@@ -1,5 +1,7 @@
 //! Tables and matrices: what is shown of them, and their CSV files.
 
+use std::io::{self, Write};
+
 use serde::{Serialize, Serializer};
 
 use super::text::{grouped, printable, significant};
@@ -57,21 +59,30 @@ impl Serialize for Cell {
     }
 }
 
-/// A CSV file, named without its extension.
-pub struct Csv {
+/// A CSV file, named without its extension. Its rows are made only as they are written.
+pub struct Csv<'a> {
     pub(super) name: &'static str,
-    pub(super) bytes: Vec<u8>,
+    rows: Box<dyn Iterator<Item = io::Result<Vec<Cell>>> + 'a>,
 }
 
-impl Csv {
-    pub(super) fn new<R: AsRef<[Cell]>>(name: &'static str, header: &[String], rows: impl Iterator<Item = R>) -> Self {
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        let mut write = |row: &[Cell]| writer.serialize(row).expect("rows of one length can be written to memory");
-        if !header.is_empty() {
-            write(&header.iter().map(|name| name.as_str().into()).collect::<Vec<_>>());
-        }
-        rows.for_each(|row| write(row.as_ref()));
-        Self { name, bytes: writer.into_inner().expect("memory needs no flush") }
+impl<'a> Csv<'a> {
+    pub(super) fn new(name: &'static str, header: &[String], rows: impl Iterator<Item = Vec<Cell>> + 'a) -> Self {
+        Self::fallible(name, header, rows.map(Ok))
+    }
+
+    pub(super) fn fallible(
+        name: &'static str,
+        header: &[String],
+        rows: impl Iterator<Item = io::Result<Vec<Cell>>> + 'a,
+    ) -> Self {
+        let header = (!header.is_empty()).then(|| Ok(header.iter().map(|name| name.as_str().into()).collect()));
+        Self { name, rows: Box::new(header.into_iter().chain(rows)) }
+    }
+
+    pub(super) fn write(mut self, file: &mut dyn Write) -> io::Result<()> {
+        let mut writer = csv::Writer::from_writer(file);
+        self.rows.try_for_each(|row| io::Result::Ok(writer.serialize(row?)?))?;
+        writer.flush()
     }
 }
 
@@ -138,9 +149,9 @@ impl Table {
     }
 
     /// Its file, if it has one. A matrix is saved as bare numbers, which serve wherever a matrix is asked for.
-    pub fn csv(&self) -> Option<Csv> {
+    pub fn csv(&self) -> Option<Csv<'_>> {
         let (header, labels) = if self.is_matrix { (&[][..], 1) } else { (&self.header[..], 0) };
-        Some(Csv::new(self.file?, header, self.rows.iter().map(|row| &row[labels..])))
+        Some(Csv::new(self.file?, header, self.rows.iter().map(move |row| row[labels..].to_vec())))
     }
 
     /// At most `rows` rows of a table, or a corner of a matrix with sides of at most `side`.

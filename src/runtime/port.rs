@@ -1,10 +1,10 @@
 //! An outside program that answers each line with a line. Clocks and time-outs live here, and nowhere in an actor.
 
+use std::io::{PipeWriter, Write};
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::time::{Instant, timeout};
@@ -12,6 +12,9 @@ use tokio::time::{Instant, timeout};
 const LONGEST_REPLY: u64 = 1 << 20;
 /// How long a program may take to exit by itself once its input is closed.
 const GRACE: Duration = Duration::from_millis(500);
+/// A script that reads a process group's number, and kills that group at the next line or soon after its input closes.
+/// The system closes it however we end, so no signal, not even SIGKILL, leaves a program behind.
+const GUARD: &str = "trap '' HUP INT QUIT TERM; read group && { read now || sleep 0.2; kill -s KILL -- -$group; }";
 
 /// How to run and talk to an outside program.
 #[derive(Debug, Clone)]
@@ -72,10 +75,18 @@ pub(super) struct OpenPort<M> {
     pub wrap: fn(Reply) -> M,
 }
 
+/// A program, its output, and the shell that runs its [`GUARD`].
+struct Running {
+    child: Child,
+    output: BufReader<ChildStdout>,
+    guard: Child,
+    to_guard: PipeWriter,
+}
+
 /// A port's program, started by the first request.
 pub(super) struct Program<'a> {
     port: &'a Port,
-    running: Option<(Child, Option<Pid>, BufReader<ChildStdout>)>,
+    running: Option<Running>,
     due: Option<Instant>,
 }
 
@@ -84,18 +95,21 @@ impl Port {
         Program { port: self, running: None, due: None }
     }
 
-    fn spawn(&self) -> std::io::Result<(Child, Option<Pid>, BufReader<ChildStdout>)> {
+    fn spawn(&self) -> std::io::Result<Running> {
         let (program, arguments) = self.command.split_first().ok_or(std::io::ErrorKind::InvalidInput)?;
-        let mut command = Command::new(program);
+        let mut guard = Command::new("/bin/sh");
+        let (group, mut to_guard) = std::io::pipe()?;
+        let guard = guard.args(["-c", GUARD]).stdin(group).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+        let (guard, mut command) = (guard.spawn()?, Command::new(program));
         // In a group of its own, so that its children can be ended with it.
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0).kill_on_drop(true);
         if let Some(directory) = &self.directory {
             command.current_dir(directory);
         }
         let mut child = command.spawn()?;
-        let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+        writeln!(to_guard, "{}", child.id().expect("it has not been awaited"))?;
         let output = BufReader::new(child.stdout.take().expect("stdout is piped"));
-        Ok((child, group, output))
+        Ok(Running { child, output, guard, to_guard })
     }
 }
 
@@ -115,7 +129,7 @@ impl Program<'_> {
     }
 
     async fn exchange(&mut self, request: String) -> Result<String, PortError> {
-        let (child, _, output) = match &mut self.running {
+        let Running { child, output, .. } = match &mut self.running {
             Some(running) => running,
             idle => {
                 idle.insert(self.port.spawn().map_err(|error| PortError::Start(self.port.command.join(" "), error))?)
@@ -143,13 +157,11 @@ impl Program<'_> {
 
     /// Closes the program's input, lets it tidy up, then ends its whole process group.
     pub async fn close(self) {
-        let Some((mut child, group, _output)) = self.running else { return };
+        let Some(Running { mut child, output: _output, mut guard, to_guard }) = self.running else { return };
         drop(child.stdin.take());
         let _ = timeout(GRACE, child.wait()).await;
-        if let Some(group) = group {
-            // Fails only if the group is already gone.
-            let _ = kill_process_group(group, Signal::KILL);
-        }
+        let _ = writeln!(&to_guard);
+        let _ = guard.wait().await;
         let _ = child.kill().await;
     }
 }

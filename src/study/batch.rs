@@ -1,16 +1,19 @@
 //! Running trials on rayon, with their rows streaming to the one writer.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, bounded};
 
-use super::folder::{Manifest, Writer};
+use super::folder::StoredStudy;
+use super::manifest::Manifest;
+use super::writer::{Claim, Writer};
 use super::{Shard, Study, StudyError, StudyResult};
-use crate::runtime::{Cancel, Cancelled, Executor, Fault, Status, catch_panic};
-use crate::scenario::{RunError, RunOptions};
+use crate::runtime::{Cancel, Executor};
+use crate::scenario::RunOptions;
 
 /// The writer wakes at this period and not for each row, so that it takes no core from the trials.
 const WRITE_PERIOD: Duration = Duration::from_millis(10);
@@ -41,25 +44,73 @@ impl Study {
                 scratch.path()
             }
         };
-        let mut writer = Writer::open(folder, Manifest::of(self, options.shard))?;
-        let (next, total) = (AtomicU64::new(writer.finished), writer.manifest.rows());
+        let wanted = Manifest::of(self, options.shard);
+        let found = StoredStudy::find(folder, &wanted)?;
+        let manifest =
+            found.as_ref().filter(|found| found.rows() > 0).map_or(wanted.clone(), |found| found.continued(&wanted));
+        let asked_rows = options.shard.share(self.replicates) * manifest.design.groups.len() as u64;
+        let stored = match found {
+            Some(found) if found.rows() >= asked_rows.max(1) => {
+                if manifest.rows() == found.rows() && manifest != found.manifest {
+                    Claim::new(folder, Some(&found), &manifest)?;
+                }
+                StoredStudy { manifest, ..found }
+            }
+            // A folder goes on with its own scenarios and columns.
+            _ if manifest.design.groups != self.design.groups => {
+                manifest.study(&self.loader, folder)?.fill(folder, found, manifest, options, progress)?
+            }
+            _ => {
+                let study = Self { design: manifest.design.clone(), ..self.clone() };
+                study.fill(folder, found, manifest, options, progress)?
+            }
+        };
+        let mut result = StudyResult::of(&stored.manifest, stored.trials, self.replay_arguments(options));
+        if result.replicates > self.replicates {
+            let held = result.replicates;
+            result.warnings.push(format!("the folder held {held} replicates already; all are kept and summarised"));
+        }
+        if stored.manifest.design.groups != self.design.groups {
+            result.warnings.push(format!(
+                "the folder ran other settings than this command gives with this build's `{}`. These results are \
+                 for the folder's, which its study.json lists",
+                self.presentation.name
+            ));
+        }
+        Ok(result)
+    }
+
+    /// Adds the rows that the manifest has beyond those that were `found`.
+    fn fill(
+        &self,
+        folder: &Path,
+        found: Option<StoredStudy>,
+        mut manifest: Manifest,
+        options: &StudyOptions,
+        progress: impl FnMut(u64, u64),
+    ) -> Result<StoredStudy, StudyError> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(options.threads.min(MAX_THREADS)).build()?;
+        let run = RunOptions { executor: Executor::Inline, cancel: options.cancel.clone(), ..RunOptions::default() };
+        pool.install(|| found.iter().try_for_each(|found| found.reproduce(self, &run)))?;
+        let (finished, total) = (found.as_ref().map_or(0, StoredStudy::rows), manifest.rows());
+        manifest.take_over(finished);
+        let (mut writer, next) = (Writer::open(folder, found, &manifest)?, AtomicU64::new(finished));
         let (sender, rows) = bounded(ROWS_IN_FLIGHT);
         let (alive, ended) = bounded::<()>(0);
-        let run = RunOptions { executor: Executor::Inline, cancel: options.cancel.clone(), ..RunOptions::default() };
 
         pool.in_place_scope(|scope| {
             for _ in 0..pool.current_num_threads() {
-                let (sender, alive, next, run) = (sender.clone(), alive.clone(), &next, &run);
+                let (sender, alive, next, run, manifest) = (sender.clone(), alive.clone(), &next, &run, &manifest);
                 scope.spawn(move |_| {
                     let _alive = alive;
                     // Taking rows in order keeps few of them waiting for an earlier one.
                     for row in
                         std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&row| row < total)
                     {
-                        let Ok(line) = self.row(options.shard.trial(row, self.scenarios.len() as u64), run) else {
-                            break;
-                        };
+                        let trial = manifest.trial(row);
+                        let Ok((score, cause)) = self.attempt(trial, run) else { break };
+                        let line =
+                            self.design.row(trial, &self.drawn(trial / self.scenarios.len() as u64), &score, &cause);
                         if sender.send((row, line)).is_err() {
                             break;
                         }
@@ -67,44 +118,10 @@ impl Study {
                 });
             }
             drop((sender, alive));
-            write_in_order(&mut writer, rows, &ended, progress)
+            write_in_order(&mut writer, finished..total, rows, &ended, progress)
         })?;
         options.cancel.check()?;
-
-        let (manifest, trials) = writer.finish()?;
-        let mut result = StudyResult::of(&manifest, trials, self.replay_arguments(options));
-        if manifest.replicates > self.replicates {
-            result.warnings.push(format!(
-                "the folder held {} replicates already; all are kept and summarised",
-                manifest.replicates
-            ));
-        }
-        Ok(result)
-    }
-
-    /// Whatever a trial does, short of being cancelled, it gives a row.
-    fn row(&self, trial: u64, options: &RunOptions) -> Result<Vec<u8>, Cancelled> {
-        let (design, drawn) = (&self.design, self.drawn(trial / self.scenarios.len() as u64));
-        let fault = match catch_panic(|| self.trial(trial, options)) {
-            Ok(Ok(result)) => {
-                let metric = |index: usize| result.metrics.get(&design.metrics[index].name).copied();
-                return Ok(design.row(
-                    trial,
-                    &drawn,
-                    result.status,
-                    metric,
-                    result.stop.as_ref().map(ToString::to_string).unwrap_or_default(),
-                ));
-            }
-            Ok(Err(RunError::Cancelled(cancelled))) => return Err(cancelled),
-            // Without the file's name, which depends on where the study was started from.
-            Ok(Err(RunError::Input(error))) => {
-                Fault::failed(format!("`{}`: {}", error.key.unwrap_or_default(), error.problem))
-            }
-            Err(fault) => fault,
-        };
-        let worst = |index: usize| design.metrics[index].sense.worst();
-        Ok(design.row(trial, &drawn, Status::Failed, worst, fault.at("set-up", 0).to_string()))
+        writer.finish()
     }
 
     /// What `limbic replay` needs besides the trial.
@@ -124,18 +141,18 @@ impl Study {
 /// On an error it drops `rows`, which stops the workers.
 fn write_in_order(
     writer: &mut Writer,
-    rows: Receiver<(u64, Vec<u8>)>,
+    Range { start: mut written, end: total }: Range<u64>,
+    rows: Receiver<(u64, String)>,
     ended: &Receiver<()>,
     mut progress: impl FnMut(u64, u64),
 ) -> Result<(), StudyError> {
-    let (mut written, total) = (writer.finished, writer.manifest.rows());
     let (mut waiting, mut ready) = (BTreeMap::new(), Vec::new());
     loop {
         progress(written, total);
         let is_last = ended.recv_timeout(WRITE_PERIOD) == Err(RecvTimeoutError::Disconnected);
         waiting.extend(rows.try_iter().take(ROWS_IN_FLIGHT));
         while let Some(line) = waiting.remove(&written) {
-            ready.extend(line);
+            ready.extend_from_slice(line.as_bytes());
             written += 1;
         }
         writer.append(&ready)?;

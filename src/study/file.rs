@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::design::{Design, Group, Presentation, Study};
+use super::design::{Choices, Design, Group, Presentation, Study};
 use super::draw::Draw;
 use super::{MAX_GROUPS, MAX_TRIALS};
 use crate::files::{Document, InputError, Problem};
@@ -14,7 +14,9 @@ use crate::scenario::{Loader, Override, SCENARIOS, STUDIES};
 
 /// The column that names a group's case.
 const CASE: &str = "case";
-const OWN_KEYS: [&str; 9] = ["description", "scenario", "trials", "seed", "metrics", "set", "cases", "grid", "draws"];
+/// A study's keys that shape its groups, and its other keys.
+const GROUP_KEYS: [&str; 5] = ["scenario", "set", "cases", "grid", "draws"];
+const OTHER_KEYS: [&str; 5] = ["description", "trials", "seed", "metrics", "baseline"];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -73,9 +75,9 @@ impl Study {
             Err(error) if is_file || SCENARIOS.find(name).is_none() => return Err(error),
             _ => Document::from_value(name, serde_json::json!({ "scenario": name })),
         };
-        let is_own = |given: &&Override| {
-            given.key.split('.').next().is_some_and(|first| first == "baseline" || OWN_KEYS.contains(&first))
-        };
+        let is_under =
+            |given: &Override, keys: [&str; 5]| keys.contains(&given.key.split('.').next().unwrap_or_default());
+        let is_own = |given: &&Override| is_under(given, GROUP_KEYS) || is_under(given, OTHER_KEYS);
         let (own, passed_on): (Vec<_>, Vec<_>) = given.iter().partition(is_own);
         own.iter().try_for_each(|given| document.set(&given.key, given.value.clone(), &given.origin))?;
         let file: File = document.get("")?;
@@ -103,10 +105,17 @@ impl Study {
             ));
         }
 
+        let is_users = is_file || own.iter().any(|given| is_under(given, GROUP_KEYS));
+        let is_built_in = !(is_file && (file.scenario == name || document.folder().join(&file.scenario).is_file()));
+        let built_in = is_built_in.then(|| if is_users { base.name() } else { document.name() }.to_owned());
+        let mut choices = Choices { built_in, groups: is_users, ..Choices::default() };
+
         let (mut groups, mut scenarios) = (Vec::new(), Vec::new());
         for Variant { values, case, grid } in variants {
             let all: Vec<_> =
                 common.iter().cloned().chain(case).chain(grid).chain(passed_on.iter().copied().cloned()).collect();
+            let chosen = &all[if is_users { 0 } else { all.len() - passed_on.len() }..];
+            choices.keys.extend(chosen.iter().map(|given| given.key.clone()));
             let scenario = loader.scenario_from(base.clone(), &all)?;
             groups.push(Group { values, scenario: scenario.document().value().clone() });
             scenarios.push(scenario);
@@ -125,7 +134,7 @@ impl Study {
             );
         }
         let given = given.iter().filter(|given| given.key != "trials").cloned().collect();
-        let study = Self { design, presentation, replicates, scenarios, loader: loader.clone(), given };
+        let study = Self { design, choices, presentation, replicates, scenarios, loader: loader.clone(), given };
         // A value that the scenario refuses would otherwise count as a failure of the method.
         for scenario in study.scenarios.iter().filter(|_| !study.design.draws.is_empty()) {
             for end in 0..2 {

@@ -1,197 +1,132 @@
-//! A study's folder: `study.json` says what it is, and `trials.csv` only ever grows by whole rows.
+//! A study's folder as it is found, and whether this build may add to it. Nothing here writes.
 
-use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::{BufRead, BufReader, Read, Write};
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use rayon::prelude::*;
 
-use super::design::{Design, Presentation};
-use super::{Shard, Study, StudyError, Trials};
-use crate::files::{Document, InputError};
-use crate::scenario::Loader;
+use super::manifest::{MANIFEST, Manifest};
+use super::{Study, StudyError, Trials};
+use crate::files::InputError;
+use crate::runtime::Status;
+use crate::scenario::{Loader, RunError, RunOptions, RunResult};
 
-pub(super) const MANIFEST: &str = "study.json";
 pub(super) const ROWS: &str = "trials.csv";
-const FOLDER_FORMAT: u32 = 1;
-pub(super) const LIMBIC_VERSION: &str = env!("CARGO_PKG_VERSION");
+/// About so many stored rows are run again to test a build, and at least two per group.
+const RERUN: usize = 8;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Manifest {
-    pub format_version: u32,
-    pub limbic_version: String,
-    pub shard: Shard,
-    pub replicates: u64,
-    /// Where a `process` plant's program runs.
-    pub directory: Option<PathBuf>,
-    pub presentation: Presentation,
-    pub design: Design,
-}
-
-impl Manifest {
-    pub fn of(study: &Study, shard: Shard) -> Self {
-        let folder = study.scenarios[0].document().folder();
-        Self {
-            format_version: FOLDER_FORMAT,
-            limbic_version: LIMBIC_VERSION.to_owned(),
-            shard,
-            replicates: study.replicates,
-            directory: std::path::absolute(folder.join(".")).ok().filter(|_| study.loader.allow_process),
-            presentation: study.presentation.clone(),
-            design: study.design.clone(),
-        }
-    }
-
-    pub fn read(folder: &Path) -> Result<Self, InputError> {
-        let path = folder.join(MANIFEST);
-        let refuse = |problem: String| InputError::new(path.display(), problem);
-        let text = fs::read(&path)
-            .map_err(|cause| refuse(format!("{cause}. Expected the `out=` folder of `limbic montecarlo`")))?;
-        let value: serde_json::Value =
-            serde_json::from_slice(&text).map_err(|error| refuse(format!("not a study's record: {error}")))?;
-        if let Some(version) = value["format_version"].as_u64().filter(|&version| version > FOLDER_FORMAT.into()) {
-            return Err(refuse(format!(
-                "it has format {version}, and this limbic reads up to {FOLDER_FORMAT}. Upgrade limbic"
-            )));
-        }
-        let manifest: Self =
-            serde_json::from_value(value).map_err(|error| refuse(format!("not a study's record: {error}")))?;
-        let (Design { keys, groups, .. }, baseline) = (&manifest.design, &manifest.presentation.baseline);
-        let whole = groups.iter().all(|group| group.values.len() == keys.len())
-            && baseline.iter().all(|(key, _)| *key < keys.len());
-        let trials = manifest.replicates.saturating_mul(groups.len() as u64);
-        if whole && (1..=super::MAX_TRIALS).contains(&trials) {
-            Ok(manifest)
-        } else {
-            Err(refuse("it has been changed by hand".to_owned()))
-        }
-    }
-
-    /// What makes `other`'s trials incompatible with ours, if anything.
-    pub fn difference(&self, other: &Self) -> Option<String> {
-        if other.limbic_version != self.limbic_version {
-            Some(format!("trials from limbic {}, and not {}", other.limbic_version, self.limbic_version))
-        } else if other.design.seed != self.design.seed {
-            Some(format!("a study with seed {}, and not {}", other.design.seed, self.design.seed))
-        } else {
-            (other.design != self.design)
-                .then(|| format!("another study, or other settings (it ran `{}`)", other.presentation.name))
-        }
-    }
-
-    /// The rows of its shard.
-    pub fn rows(&self) -> u64 {
-        self.shard.share(self.replicates) * self.design.groups.len() as u64
-    }
-
-    /// The whole rows in a folder, and their length in bytes with the header. A row that was cut short is left out.
-    pub fn read_trials(&self, folder: &Path) -> Result<(Trials, u64), StudyError> {
-        let path = folder.join(ROWS);
-        let open = || File::open(&path).map_err(StudyError::io(&path));
-        let (mut reader, mut line, mut whole) = (BufReader::new(open()?), Vec::new(), 0);
-        while reader.read_until(b'\n', &mut line).map_err(StudyError::io(&path))? > 0 && line.ends_with(b"\n") {
-            whole += line.len() as u64;
-            line.clear();
-        }
-        Ok((self.design.read_rows(open()?.take(whole), &path, self.shard)?, whole))
-    }
-}
-
-impl Study {
-    /// The study that a folder records, and a warning if another version of limbic ran it.
-    pub(crate) fn reopen(loader: &Loader, folder: &Path) -> Result<(Self, Option<String>), InputError> {
-        let Manifest { limbic_version, replicates, directory, presentation, design, .. } = Manifest::read(folder)?;
-        let name = folder.join(MANIFEST).display().to_string();
-        let scenarios = (design.groups.iter())
-            .map(|group| {
-                Document::from_value(&name, group.scenario.clone())
-                    .in_folder(directory.as_deref().unwrap_or(Path::new("")))
-            })
-            .map(|document| loader.scenario_from(document, &[]))
-            .collect::<Result<_, _>>()?;
-        let warning = (limbic_version != LIMBIC_VERSION)
-            .then(|| format!("the study was run by limbic {limbic_version}, so this replay by {LIMBIC_VERSION} may differ from its row"));
-        Ok((Self { design, presentation, replicates, scenarios, loader: loader.clone(), given: Vec::new() }, warning))
-    }
-
-    /// The number of trials, over all groups and shards.
-    pub fn trials(&self) -> u64 {
-        self.replicates * self.scenarios.len() as u64
-    }
-}
-
-/// The one writer of a folder.
-pub(super) struct Writer {
+/// What a folder holds.
+pub(super) struct StoredStudy {
+    pub folder: PathBuf,
     pub manifest: Manifest,
-    /// The rows that the folder held already.
-    pub finished: u64,
-    folder: PathBuf,
-    file: File,
-    /// The system releases it however the process ends.
-    _lock: File,
+    pub trials: Trials,
+    /// The bytes of the header and the whole rows.
+    pub whole: u64,
+    /// The bytes of the file, which may end in a row that was cut short.
+    pub length: u64,
 }
 
-impl Writer {
-    /// Starts a study in a folder, or resumes the same one. It never shrinks: more replicates than asked for stay.
-    pub fn open(folder: &Path, mut manifest: Manifest) -> Result<Self, StudyError> {
-        let foreign =
-            |what: String| StudyError::Foreign { folder: folder.to_owned(), what, remedy: "Choose another `out=`" };
-        let (record, rows) = (folder.join(MANIFEST), folder.join(ROWS));
-        let stray =
-            || [ROWS, "result.json"].into_iter().find(|name| folder.join(name).exists()).filter(|_| !record.exists());
-        if let Some(name) = stray() {
-            return Err(foreign(format!("a {name} that belongs to no study")));
-        }
-        fs::create_dir_all(folder).map_err(StudyError::io(folder))?;
-        let append =
-            |path: &Path| OpenOptions::new().create(true).append(true).open(path).map_err(StudyError::io(path));
-        let lock = append(&folder.join(".study.lock"))?;
-        lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => StudyError::Busy(folder.to_owned()),
-            TryLockError::Error(cause) => StudyError::io(folder)(cause),
-        })?;
+impl StoredStudy {
+    pub fn read(folder: &Path) -> Result<Self, StudyError> {
+        let (manifest, path) = (Manifest::read(folder)?, folder.join(ROWS));
+        let (design, shard) = (&manifest.design, manifest.shard);
+        let (length, (trials, whole)) = match File::open(&path).and_then(|file| Ok((file.metadata()?.len(), file))) {
+            Ok((length, file)) => (length, design.read_rows(BufReader::new(file), &path, shard)?),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => (0, design.read_rows(&[][..], &path, shard)?),
+            Err(cause) => return Err(StudyError::io(&path)(cause)),
+        };
+        Ok(Self { folder: folder.to_owned(), manifest, trials, whole, length })
+    }
 
-        let (mut finished, mut whole) = (0, 0);
-        if record.exists() {
-            let earlier = Manifest::read(folder)?;
-            let other_shard =
-                (earlier.shard != manifest.shard).then(|| format!("shard {} of this study", earlier.shard));
-            manifest.difference(&earlier).or(other_shard).map_or(Ok(()), |what| Err(foreign(what)))?;
-            if rows.exists() {
-                let (trials, length) = manifest.read_trials(folder)?;
-                (finished, whole) = (trials.statuses.len() as u64, length);
-                // The other shards may hold later replicates than this one's last.
-                if finished == earlier.rows() {
-                    manifest.replicates = manifest.replicates.max(earlier.replicates);
+    /// What a folder holds of the study that is to be written there. Anything else in it is an error.
+    pub fn find(folder: &Path, wanted: &Manifest) -> Result<Option<Self>, StudyError> {
+        let what = match [MANIFEST, ROWS, "result.json"].into_iter().find(|name| folder.join(name).exists()) {
+            None => return Ok(None),
+            Some(MANIFEST) => match Self::read(folder)? {
+                Self { manifest, .. } if !wanted.asks_for(&manifest) => manifest.contrast(wanted),
+                Self { manifest, .. } if manifest.shard != wanted.shard => {
+                    format!("shard {} of this study", manifest.shard)
                 }
-            }
-        }
-        if let Some(last) = finished.checked_sub(1) {
-            let groups = manifest.design.groups.len() as u64;
-            manifest.replicates = manifest.replicates.max(manifest.shard.trial(last, groups) / groups + 1);
-        }
-        let draft = folder.join(".study.draft");
-        let text = serde_json::to_vec_pretty(&manifest).map_err(|error| StudyError::io(&record)(error.into()))?;
-        let saved = File::create(&draft).and_then(|mut file| file.write_all(&text).and_then(|()| file.sync_data()));
-        saved.and_then(|()| fs::rename(&draft, &record)).map_err(StudyError::io(&record))?;
-
-        let file = append(&rows)?;
-        file.set_len(whole).map_err(StudyError::io(&rows))?;
-        let mut writer = Self { manifest, finished, folder: folder.to_owned(), file, _lock: lock };
-        if whole == 0 {
-            writer.append(&writer.manifest.design.header())?;
-        }
-        Ok(writer)
+                stored => return Ok(Some(stored)),
+            },
+            Some(stray) => format!("a {stray} that belongs to no study"),
+        };
+        Err(StudyError::Foreign { folder: folder.to_owned(), what })
     }
 
-    pub fn append(&mut self, rows: &[u8]) -> Result<(), StudyError> {
-        self.file.write_all(rows).map_err(StudyError::io(&self.folder.join(ROWS)))
+    /// The whole rows.
+    pub fn rows(&self) -> u64 {
+        self.trials.statuses.len() as u64
     }
 
-    /// Reads back what was written, so that a resumed or merged study is summarised exactly as a fresh one.
-    pub fn finish(self) -> Result<(Manifest, Trials), StudyError> {
-        self.file.sync_data().map_err(StudyError::io(&self.folder.join(ROWS)))?;
-        let trials = self.manifest.read_trials(&self.folder)?.0;
-        Ok((self.manifest, trials))
+    /// Its manifest, with the size and presentation that are `wanted` now. No finished trial is ever dropped.
+    pub fn continued(&self, wanted: &Manifest) -> Manifest {
+        let (mut manifest, groups) = (self.manifest.clone(), self.manifest.design.groups.len() as u64);
+        // A finished shard keeps its size, as the others may hold later replicates than its last.
+        if self.rows() != manifest.rows() {
+            manifest.replicates = manifest.trial(self.rows().saturating_sub(1)) / groups + 1;
+        }
+        manifest.replicates = manifest.replicates.max(wanted.replicates);
+        manifest.directory.clone_from(&wanted.directory);
+        let is_stored = |name: &String| manifest.design.metrics.iter().any(|metric| metric.name == *name);
+        if manifest.design.varies_as(&wanted.design) && wanted.presentation.shown.iter().all(is_stored) {
+            manifest.presentation = wanted.presentation.clone();
+        }
+        manifest
     }
+
+    /// Runs some of its rows again, and fails unless they come out as stored. The version's number proves nothing: a
+    /// kind's code can change under it.
+    pub fn reproduce(&self, study: &Study, options: &RunOptions) -> Result<(), StudyError> {
+        let (statuses, groups) = (&self.trials.statuses, study.scenarios.len());
+        // An outside program may have failed by chance.
+        let is_repeatable = |&row: &usize| statuses[row] != Status::Failed || !study.loader.allow_process;
+        let (mut chosen, gaps) = (BTreeSet::new(), (RERUN / groups).max(2) - 1);
+        for group in 0..groups {
+            let rows: Vec<_> = (group..statuses.len()).step_by(groups).filter(is_repeatable).collect();
+            chosen.extend((0..=gaps).filter_map(|k| rows.get(k * rows.len().saturating_sub(1) / gaps).copied()));
+            // Failures all look alike, so they say little.
+            chosen.extend(rows.iter().copied().find(|&row| statuses[row].is_success()));
+        }
+        let check = |row: usize| {
+            let trial = self.manifest.trial(row as u64);
+            let Some(deviation) =
+                study.design.deviation(&study.attempt(trial, options)?.0, &self.trials.score(row as u64))
+            else {
+                return Ok(());
+            };
+            Err(StudyError::NotReproduced { folder: self.folder.clone(), versions: self.versions(), trial, deviation })
+        };
+        chosen.into_par_iter().find_map_first(|row| check(row).err()).map_or(Ok(()), Err)
+    }
+
+    fn versions(&self) -> String {
+        Vec::from_iter(self.manifest.versions()).join(" and ")
+    }
+}
+
+/// Reruns a trial of the study in a folder, with a warning if the result is not what its row holds.
+pub(crate) fn replay<E>(loader: &Loader, folder: &Path, trial: u64, options: &RunOptions) -> Result<RunResult, E>
+where
+    E: From<StudyError> + From<InputError> + From<RunError>,
+{
+    let stored = StoredStudy::read(folder)?;
+    let study = stored.manifest.study(loader, folder)?;
+    if trial >= study.trials() {
+        return Err(
+            InputError::new("`trial=`", format!("the study's trials go from 0 to {}", study.trials() - 1)).into()
+        );
+    }
+    let mut result = study.trial(trial, options)?;
+    let row = (0..stored.rows()).find(|&row| stored.manifest.trial(row) == trial);
+    if let Some(how) =
+        row.and_then(|row| study.design.deviation(&study.design.score(&result), &stored.trials.score(row)))
+    {
+        result
+            .warnings
+            .push(format!("this replay differs from the row that limbic {} stored: {how}", stored.versions()));
+    }
+    Ok(result)
 }

@@ -18,16 +18,19 @@ mod design;
 mod draw;
 mod file;
 mod folder;
+mod manifest;
 mod merge;
 mod rows;
 mod shard;
 mod statistics;
 mod summary;
+mod writer;
 
 use std::path::PathBuf;
 
 pub use batch::StudyOptions;
 pub use design::Study;
+pub(crate) use folder::replay;
 pub use merge::merge;
 pub use rows::Trials;
 pub(crate) use rows::setting_text;
@@ -56,14 +59,28 @@ pub enum StudyError {
     #[error("{} is being written by another limbic. Wait for it to end, or choose another `out=`", .0.display())]
     Busy(PathBuf),
     /// The folder holds something else.
-    #[error("{} holds {what}, and is left as it is. {remedy}", folder.display())]
+    #[error("{} holds {what}, and is left as it is. Choose another `out=`", folder.display())]
     Foreign {
         /// The folder.
         folder: PathBuf,
         /// What it holds.
         what: String,
-        /// What to do.
-        remedy: &'static str,
+    },
+    /// This build does not give the rows that the folder holds, so it adds none.
+    #[error(
+        "this build does not reproduce trial {trial}, which limbic {versions} stored in {}: {deviation}. Nothing is \
+         changed. Go on with the build that made the rows, or run the study afresh with another `out=`",
+        folder.display()
+    )]
+    NotReproduced {
+        /// The folder.
+        folder: PathBuf,
+        /// The versions that made its rows.
+        versions: String,
+        /// The trial that was run again.
+        trial: u64,
+        /// How it differs.
+        deviation: String,
     },
     /// The shards given do not make up one whole study.
     #[error("cannot merge: {0}")]

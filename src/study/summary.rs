@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::folder::Manifest;
+use super::manifest::Manifest;
 use super::{Estimate, Rate, Shard, Trials};
 use crate::files::FORMAT_VERSION;
 use crate::runtime::Status;
@@ -17,8 +17,11 @@ const WORST_LISTED: usize = 5;
 pub struct StudyResult {
     /// The version of this layout.
     pub format_version: u32,
-    /// The version of limbic that ran the trials.
+    /// The version of limbic that ran the first trial.
     pub limbic_version: String,
+    /// Any others that ran trials; the folder's `study.json` says which.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_versions: Vec<String>,
     /// The study's file or name.
     pub study: String,
     /// What its file says that it is.
@@ -121,9 +124,11 @@ pub struct WorstTrial {
 impl StudyResult {
     pub(super) fn of(manifest: &Manifest, rows: Trials, replay_arguments: Vec<String>) -> Self {
         let (design, presentation) = (&manifest.design, &manifest.presentation);
+        let others = manifest.versions().into_iter().filter(|version| *version != manifest.limbic_version);
         let mut result = Self {
             format_version: FORMAT_VERSION,
             limbic_version: manifest.limbic_version.clone(),
+            other_versions: others.map(str::to_owned).collect(),
             study: presentation.name.clone(),
             description: presentation.description.clone(),
             seed: design.seed,

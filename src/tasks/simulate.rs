@@ -29,8 +29,8 @@ pub fn montecarlo(
 }
 
 /// Joins the folders of a study's shards into `out`.
-pub fn merge(shards: &[PathBuf], out: &Path) -> Result<StudyResult, TaskError> {
-    Ok(crate::study::merge(shards, out)?)
+pub fn merge(loader: &Loader, shards: &[PathBuf], out: &Path) -> Result<StudyResult, TaskError> {
+    Ok(crate::study::merge(loader, shards, out)?)
 }
 
 /// Reruns one trial of a study, given by its folder, or by its file or name and the overrides that it ran with.
@@ -41,22 +41,13 @@ pub fn replay(
     trial: u64,
     options: &RunOptions,
 ) -> Result<RunResult, TaskError> {
-    let opened = match (Path::new(study).is_dir(), overrides.first()) {
-        (false, _) => Study::load(loader, study, overrides).map(|study| (study, None)),
+    match (Path::new(study).is_dir(), overrides.first()) {
+        (false, _) => Ok(Study::load(loader, study, overrides)?.trial(trial, options)?),
+        (true, None) => crate::study::replay(loader, Path::new(study), trial, options),
         (true, Some(given)) => {
-            Err(InputError::new(&given.origin, "a folder records its own settings, and takes no others"))
+            Err(InputError::new(&given.origin, "a folder records its own settings, and takes no others").into())
         }
-        (true, None) => Study::reopen(loader, Path::new(study)).and_then(|(study, warning)| match study.trials() {
-            count if trial >= count => {
-                Err(InputError::new("`trial=`", format!("the study's trials go from 0 to {}", count - 1)))
-            }
-            _ => Ok((study, warning)),
-        }),
-    };
-    let (study, warning) = opened?;
-    let mut result = study.trial(trial, options)?;
-    result.warnings.extend(warning);
-    Ok(result)
+    }
 }
 
 impl From<RunError> for TaskError {

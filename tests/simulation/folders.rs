@@ -1,8 +1,5 @@
 //! A study's folder under threads, shards, interruptions and mistakes.
 
-use std::fs;
-use std::time::Duration;
-
 use tempfile::TempDir;
 
 use super::*;
@@ -17,6 +14,7 @@ fn rows(folder: &TempDir, name: &str) -> Vec<u8> {
 fn with_reference(trials: u32) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     limbic(folder.path(), &format!("{STUDY} --trials {trials} --threads 1 --out whole"), 0);
+    assert_eq!(rows(&folder, "whole").iter().filter(|&&byte| byte == b'\n').count(), 1 + 20 * trials as usize);
     folder
 }
 
@@ -52,13 +50,21 @@ fn a_study_survives_being_killed_again_and_again() {
     let folder = with_reference(60);
     let arguments = format!("{STUDY} --trials 60 --out killed");
     for milliseconds in [1, 4, 8, 12, 16, 25, 40, 60] {
-        let mut child = command(folder.path(), &arguments).stdout(std::process::Stdio::null()).spawn().unwrap();
+        let mut child = command(folder.path(), &arguments).stdout(Stdio::null()).spawn().unwrap();
         std::thread::sleep(Duration::from_millis(milliseconds));
         child.kill().unwrap();
         child.wait().unwrap();
     }
     limbic(folder.path(), &arguments, 0);
     assert!(rows(&folder, "killed") == rows(&folder, "whole"));
+
+    // Those kills may all have come too early or too late. This one can't.
+    let mut child = command(folder.path(), &format!("{STUDY} --trials 100000 --out killed")).spawn().unwrap();
+    wait_until("rows were added", || rows(&folder, "killed").len() > rows(&folder, "whole").len());
+    child.kill().unwrap();
+    child.wait().unwrap();
+    limbic(folder.path(), &arguments, 0);
+    assert!(rows(&folder, "killed").starts_with(&rows(&folder, "whole")));
 }
 
 #[test]
@@ -80,6 +86,7 @@ fn a_folder_that_is_busy_or_holds_something_else_is_left_alone() {
     let (before, path) = (rows(&folder, "whole"), |name: &str| folder.path().join(name));
     let refusal = |arguments: &str| limbic(folder.path(), &format!("{arguments} --trials 3 --out whole"), 2).1;
     assert_mentions(&refusal("montecarlo switching"), &["another study"]);
+    assert_mentions(&refusal("montecarlo ablation"), &["other settings"]);
     assert_mentions(&refusal(&format!("{STUDY} --seed 1")), &["seed 0"]);
     assert_mentions(&refusal(&format!("{STUDY} --shard 1/2")), &["shard 1/1"]);
 
@@ -88,13 +95,89 @@ fn a_folder_that_is_busy_or_holds_something_else_is_left_alone() {
     assert_mentions(&refusal(STUDY), &["another limbic"]);
     lock.unlock().unwrap();
 
-    let record = fs::read_to_string(path("whole/study.json")).unwrap();
-    fs::write(path("whole/study.json"), record.replace(&format!("{:?}", env!("CARGO_PKG_VERSION")), r#""0.0.1""#))
-        .unwrap();
-    assert_mentions(&refusal(STUDY), &["limbic 0.0.1"]);
     fs::remove_file(path("whole/study.json")).unwrap();
     assert_mentions(&refusal(STUDY), &["belongs to no study"]);
     assert!(rows(&folder, "whole") == before);
+}
+
+#[test]
+fn a_damaged_file_is_refused_and_left_as_it_is() {
+    let folder = tempfile::tempdir().unwrap();
+    let study = "montecarlo switching --set neocortex.steps=400 --set grid.plant.state_limit=[1e6,0.5] \
+                 --set draws.plant.initial_state={uniform=[-1,2],size=2} --set draws.plant.dispersion={uniform=[0,0.1]}";
+    limbic(folder.path(), &format!("{study} --trials 2 --out study"), 0);
+    let (whole, path) = (String::from_utf8(rows(&folder, "study")).unwrap(), folder.path().join("study"));
+    assert_mentions(&whole, &["completed", "diverged", ",\"["]);
+
+    let (last_row, loader) = (whole.trim_end().rfind('\n').unwrap() + 1, Loader::default());
+    for place in 0..=whole.len() {
+        fs::write(path.join("trials.csv"), format!("{}\"{}", &whole[..place], &whole[place..])).unwrap();
+        let merged = limbic::study::merge(&loader, std::slice::from_ref(&path), &folder.path().join("all"));
+        assert_mentions(&merged.expect_err(&whole[place..]).to_string(), &["trials.csv, line"]);
+    }
+    let damaged = [
+        whole.replacen(",\n", ",\"\n", 1),
+        whole.replacen(",\n", ",", 1),
+        whole.replacen("\n1,0,", "\n1,1,", 1),
+        whole.replacen("\n1,0,0.5", "\n1,0,0.6", 1),
+        whole.replacen("\n1,", "\n\n1,", 1),
+        whole.replacen("completed,", "completed,x", 1),
+        whole.replace('\n', "\r\n"),
+        whole.replace('\n', "\r"),
+        whole.clone() + &whole[last_row..],
+        "my own notes".to_owned(),
+    ];
+    let [summary, extension] = [2, 3].map(|trials| format!("{study} --trials {trials} --out study"));
+    for text in damaged {
+        fs::write(path.join("trials.csv"), &text).unwrap();
+        let before = snapshot(&path);
+        for arguments in [&summary, &extension, "merge study --out all", "replay study --trial 0"] {
+            assert_mentions(&limbic(folder.path(), arguments, 2).1, &["trials.csv, line"]);
+        }
+        assert!(snapshot(&path) == before && !folder.path().join("all").exists(), "{text}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn without_locks_a_study_starts_has_one_writer_and_resumes() {
+    let folder = with_reference(300);
+    let shim = "#include <errno.h>\n#include <stdlib.h>\nint flock(int file, int how) { errno = atoi(getenv(\"ERRNO\")); return -1; }";
+    fs::write(folder.path().join("shim.c"), shim).unwrap();
+    let compiled =
+        Command::new("cc").args(["-shared", "-fPIC", "shim.c", "-o", "shim.so"]).current_dir(&folder).status();
+    assert!(compiled.unwrap().success());
+    let start = |errno: &str, options: &str| {
+        let mut command = command(folder.path(), &format!("{STUDY} --threads 1 {options}"));
+        command.env("LD_PRELOAD", folder.path().join("shim.so")).env("ERRNO", errno);
+        command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+    };
+    // ENOLCK, ENOSYS and EOPNOTSUPP.
+    for errno in ["37", "38", "95"] {
+        assert!(start(errno, &format!("--trials 1 --out {errno}")).wait().unwrap().success());
+    }
+
+    let length = |name: &str| fs::metadata(folder.path().join(name).join("trials.csv")).map_or(0, |file| file.len());
+    // Traces that nobody reads hold up the trials, while the writer lives on.
+    let mut command = command(folder.path(), &format!("{STUDY} --trials 300 --trace trace --out killed"));
+    command.env("LD_PRELOAD", folder.path().join("shim.so")).env("ERRNO", "37");
+    let mut first = command.stderr(Stdio::piped()).spawn().unwrap();
+    wait_until("the study started", || length("killed") > 0);
+    assert_eq!(start("37", "--trials 300 --out killed").wait().unwrap().code(), Some(2));
+    first.kill().unwrap();
+    first.wait().unwrap();
+    assert!(start("37", "--trials 300 --out killed").wait().unwrap().success());
+    assert!(rows(&folder, "killed") == rows(&folder, "whole"));
+
+    // A writer that was suspended loses the folder, and must not write when it wakes.
+    let mut suspended = start("37", "--trials 100000 --out shared");
+    wait_until("rows were written", || length("shared") > 1000);
+    let signal = |name: &str| Command::new("kill").args([name, &suspended.id().to_string()]).status().unwrap();
+    signal("-STOP");
+    let has_finished = start("37", "--trials 300 --out shared").wait().unwrap().success();
+    signal("-CONT");
+    assert!(has_finished && suspended.wait().unwrap().code() == Some(2));
+    assert!(rows(&folder, "shared") == rows(&folder, "whole"));
 }
 
 #[test]

@@ -5,12 +5,17 @@ mod faults;
 mod folders;
 mod inference;
 mod process;
+mod released;
 mod scenario_files;
+mod stored;
 mod studies;
 mod tracing;
 
-use std::path::Path;
-use std::process::{Command, Output};
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::time::Duration;
 
 use limbic::runtime::Executor;
 use limbic::scenario::{Loader, Override, RunOptions, RunResult};
@@ -66,6 +71,32 @@ fn limbic(folder: &Path, arguments: &str, status: i32) -> (String, String) {
     let (stdout, stderr) = (String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap());
     assert_eq!(found.code(), Some(status), "limbic {arguments}\n{stderr}");
     (stdout, stderr)
+}
+
+/// What a command that must succeed prints with `--json`.
+#[track_caller]
+fn json(folder: &Path, arguments: &str) -> serde_json::Value {
+    serde_json::from_str(&limbic(folder, &format!("{arguments} --json"), 0).0).unwrap()
+}
+
+/// Every file in a folder, with its contents.
+fn snapshot(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.map(|path| (path.file_name().unwrap().into(), fs::read(path).unwrap())).collect()
+}
+
+fn copy_folder(from: &Path, to: &Path) {
+    fs::create_dir(to).unwrap();
+    snapshot(from).into_iter().for_each(|(name, bytes)| fs::write(to.join(name), bytes).unwrap());
+}
+
+#[track_caller]
+fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let came = (0..3000).any(|_| {
+        std::thread::sleep(Duration::from_millis(10));
+        holds()
+    });
+    assert!(came, "it never happened that {what}");
 }
 
 #[track_caller]

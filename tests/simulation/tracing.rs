@@ -38,11 +38,29 @@ fn rust_log_filters_too_and_tracing_changes_no_result() {
 }
 
 #[test]
+fn a_lost_trace_or_message_does_not_change_the_exit_status() {
+    let cases = [
+        ("replay switching --trial 0", 0),
+        ("run tracking --trace trace --trace-format json", 0),
+        ("montecarlo switching --trials 2 --trace debug", 0),
+        ("run no-such-scenario", 2),
+    ];
+    for (arguments, status) in cases {
+        let full = fs::File::create("/dev/full").map(Stdio::from);
+        let (reader, closed) = std::io::pipe().unwrap();
+        drop(reader);
+        for stderr in [Stdio::from(closed)].into_iter().chain(full) {
+            let mut command = command(Path::new("."), arguments);
+            let output = command.env("RUST_LOG", "debug,not=a=filter").stderr(stderr).output().unwrap();
+            assert_eq!((output.status.code(), output.stdout.is_empty()), (Some(status), status != 0), "{arguments}");
+        }
+    }
+}
+
+#[test]
 fn saved_samples_are_logs_for_the_other_commands() {
     let folder = tempfile::tempdir().unwrap();
-    let json = |arguments: &str| {
-        serde_json::from_str::<serde_json::Value>(&limbic(folder.path(), &format!("{arguments} --json"), 0).0).unwrap()
-    };
+    let json = |arguments: &str| json(folder.path(), arguments);
     json("run mass-spring-damper --out switching");
     assert_eq!(json("segment switching/learning.csv")["mode_count"], 3);
 

@@ -161,7 +161,7 @@ impl Describe for InferResult {
         infer_plots::all(self)
     }
 
-    fn exports(&self) -> Vec<Csv> {
+    fn exports(&self) -> Vec<Csv<'_>> {
         let file = self.series.iter().map(|series| {
             let columns = |kind: &'static str| self.inputs.iter().map(move |name| format!("{kind} {name}"));
             let header: Vec<String> =

@@ -98,13 +98,13 @@ fn control_tables(page: &mut Page, control: &Control, is_tracking: bool) {
 }
 
 /// A phase's samples, as a log that the other commands read.
-fn log(name: &'static str, record: &PhaseRecord, dt: Option<f64>) -> Csv {
+fn log<'a>(name: &'static str, record: &'a PhaseRecord, dt: Option<f64>) -> Csv<'a> {
     let (samples, modes) = (&record.samples, record.true_modes.stretches());
     let mut header = vec![if dt.is_some() { "time" } else { "step" }.to_owned(), "trial".to_owned()];
     header.extend([numbered('x', samples.states.cols()), numbered('u', samples.inputs.cols())].concat());
     header.extend(numbered('r', record.reference.as_ref().map_or(0, |reference| reference.cols())));
     header.extend((!modes.is_empty()).then(|| "mode".to_owned()));
-    let row = |trial: usize, start: usize, k: usize| {
+    let row = move |trial: usize, start: usize, k: usize| {
         let mut cells = vec![Cell::from((k - start) as f64 * dt.unwrap_or(1.0)), trial.into()];
         let reference = record.reference.as_ref().map_or(&[][..], |reference| reference.row(k));
         cells.extend(
@@ -121,8 +121,11 @@ fn log(name: &'static str, record: &PhaseRecord, dt: Option<f64>) -> Csv {
         }
         cells
     };
-    let rows =
-        samples.runs.iter().enumerate().flat_map(|(trial, run)| run.clone().map(move |k| row(trial, run.start, k)));
+    let rows = samples
+        .runs
+        .iter()
+        .enumerate()
+        .flat_map(move |(trial, run)| run.clone().map(move |k| row(trial, run.start, k)));
     Csv::new(name, &header, rows)
 }
 
@@ -159,7 +162,7 @@ impl Describe for RunResult {
         run_plots::all(self)
     }
 
-    fn exports(&self) -> Vec<Csv> {
+    fn exports(&self) -> Vec<Csv<'_>> {
         let phases = [("demonstration", &self.demonstration), ("learning", &self.learning)];
         phases.into_iter().filter_map(|(name, record)| Some(log(name, record.as_ref()?, self.dt))).collect()
     }

@@ -121,7 +121,7 @@ impl StudyResult {
         Table::new("The worst trials", ["group", "status", metric, "to see why"], rows)
     }
 
-    fn statistics_file(&self) -> Csv {
+    fn statistics_file(&self) -> Csv<'_> {
         let rows = self.groups.iter().flat_map(|group| {
             let share = |rate: &Rate| vec![("rate", [rate.value, rate.low, rate.high])];
             let statistics = group.metrics.iter().map(move |(name, summary)| match summary {
@@ -141,7 +141,7 @@ impl StudyResult {
         Csv::new("statistics", &self.header(["metric", "statistic", "value", "low", "high"]), rows)
     }
 
-    fn comparisons_file(&self) -> Option<Csv> {
+    fn comparisons_file(&self) -> Option<Csv<'_>> {
         let compared = self.groups.iter().filter_map(|group| Some((group, self.groups[group.baseline?].label())));
         let rows = compared.clone().flat_map(|(group, baseline)| {
             group.comparisons.iter().map(move |(metric, comparison)| {
@@ -165,6 +165,13 @@ impl Describe for StudyResult {
         let (groups, replicates) =
             (counted(self.groups.len(), "group"), counted(self.replicates as usize, "replicate"));
         page.fact("Size", format!("{groups} × {replicates}, seed {}", self.seed));
+        page.fact(
+            "Run by",
+            format!(
+                "limbic {}",
+                [std::slice::from_ref(&self.limbic_version), &self.other_versions].concat().join(", ")
+            ),
+        );
         let ended = Status::ALL.into_iter().filter_map(|status| {
             let count: u64 = self.groups.iter().filter_map(|group| group.statuses.get(status.name())).sum();
             (count > 0).then(|| format!("{} {}", grouped(count as usize), status.name()))
@@ -187,7 +194,7 @@ impl Describe for StudyResult {
         study_plots::all(self)
     }
 
-    fn exports(&self) -> Vec<Csv> {
+    fn exports(&self) -> Vec<Csv<'_>> {
         [self.statistics_file()].into_iter().chain(self.comparisons_file()).collect()
     }
 }
