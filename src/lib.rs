@@ -27,7 +27,7 @@
 //! ```
 
 pub mod actors;
-mod adaptive;
+pub mod adaptive;
 #[cfg(feature = "cli")]
 pub mod cli;
 pub mod clustering;

@@ -1,6 +1,6 @@
 """The functions that work on the user's own models and logs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Unpack
 
 from numpy.typing import ArrayLike
@@ -12,6 +12,10 @@ from ._models import CostLike, ModelLike, cost_source, model_source, to_json
 from ._results import InferResult, LearnResult, LqrResult, Path, SegmentResult, TransferResult
 
 Domain = Literal["discrete", "continuous"]
+
+
+def _settings(given: Mapping[str, Any] | None) -> str:
+    return to_json(given, "set") if given else "{}"
 
 
 def lqr(
@@ -65,6 +69,7 @@ def infer(
     input_weight: ArrayLike | Literal["diagonal", "full"] | None = None,
     discount: float | None = None,
     delay: int = 0,
+    set: Mapping[str, Any] | None = None,
     out: Path | None = None,
     **reading: Unpack[LogOptions],
 ) -> InferResult:
@@ -75,7 +80,8 @@ def infer(
     Without `model` the plant is identified from the log. A continuous model needs `expert`.
 
     `structure` and `pattern` (such as `["x:v"]`) choose the entries of S. `input_weight` gives R, or says that it is
-    unknown. `delay` is the expert's, in rows. `modes="auto"` fits one cost to all the modes in the log.
+    unknown. `delay` is the expert's, in rows. `modes="auto"` fits one cost to all the modes in the log. `set`
+    picks kinds, as in `{"hippocampus.kind": "least-squares"}`.
 
     Raises NoAnswerError, with the cause and the remedy, where no trustworthy answer exists.
     """
@@ -99,7 +105,7 @@ def infer(
         "discount": discount,
         "delay": delay,
     }
-    outcome = _native.infer(rows, plant, to_json(settings, "infer"))
+    outcome = _native.infer(rows, plant, to_json(settings, "infer"), _settings(set))
     return InferResult(outcome, out, [plant, *(rows["paths"] if rows else [])])
 
 
@@ -116,22 +122,33 @@ def learn(
     inputs: Any = None,
     cost: CostLike | None = None,
     method: Literal["model", "q-learning"] = "model",
+    set: Mapping[str, Any] | None = None,
     out: Path | None = None,
     **reading: Unpack[LogOptions],
 ) -> LearnResult:
     """The law u = input_offset - gain @ (x - state_offset) from a log, which is given as for `infer`.
 
-    `cost` is a dict such as `{"state_weight": [10, 1]}`, a result or a file; by default S = I and R = I.
+    `cost` is a dict such as `{"state_weight": [10, 1]}`, a result or a file; by default S = I and R = I. `set`
+    picks the neocortex, as in `{"neocortex.kind": "forgetting", "neocortex.factor": 0.99}`.
 
     Raises NoAnswerError for too little excitation, or a gain that the log cannot show to be stabilising.
     """
     rows, weights = log_source(log, states, inputs, reading), None if cost is None else cost_source(cost)
-    return LearnResult(_native.learn(rows, weights, method), out, [weights, *rows["paths"]])
+    return LearnResult(_native.learn(rows, weights, method, _settings(set)), out, [weights, *rows["paths"]])
 
 
 def segment(
-    log: Any = None, *, states: Any = None, inputs: Any = None, out: Path | None = None, **reading: Unpack[LogOptions]
+    log: Any = None,
+    *,
+    states: Any = None,
+    inputs: Any = None,
+    set: Mapping[str, Any] | None = None,
+    out: Path | None = None,
+    **reading: Unpack[LogOptions],
 ) -> SegmentResult:
-    """The modes in a log, which is given as for `infer`, and the rows where each holds. `inputs` is optional."""
+    """The modes in a log, which is given as for `infer`, and the rows where each holds. `inputs` is optional.
+
+    `set` picks the clusterer, as in `{"clusterer.kind": "mode-art"}`.
+    """
     rows = log_source(log, states, inputs, reading)
-    return SegmentResult(_native.segment(rows), out, rows["paths"])
+    return SegmentResult(_native.segment(rows, _settings(set)), out, rows["paths"])

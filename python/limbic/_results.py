@@ -147,7 +147,7 @@ class InferResult(Result):
     state_weight_high: Array
     gain: Array
     misfit: float
-    free_directions: int
+    free_directions: int | None
     mode_count: int
 
 

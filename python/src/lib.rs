@@ -76,7 +76,7 @@ mod _native {
     use limbic::files::{self, Document, InputError};
     use limbic::inverse::Structure;
     use limbic::runtime::{Cancel, Executor};
-    use limbic::scenario::{Loader, RunOptions};
+    use limbic::scenario::{Kinds, Loader, RunOptions};
     use limbic::study::StudyOptions;
     use limbic::tasks::infer::InferOptions;
     use limbic::tasks::learn::LearnOptions;
@@ -110,6 +110,10 @@ mod _native {
         Ok((outcome, gain.view().to_pyarray(py), kernel.view().to_pyarray(py)))
     }
 
+    fn kinds(set: &str) -> Result<Kinds, InputError> {
+        Ok(Kinds { set: overrides(set)?, ..Kinds::default() })
+    }
+
     /// The keyword arguments of `infer`.
     #[derive(serde::Deserialize)]
     struct InferSettings {
@@ -123,8 +127,10 @@ mod _native {
     }
 
     #[pyfunction]
-    fn infer(py: Python, log: Option<Log>, model: Option<Source>, settings: String) -> PyResult<Outcome> {
-        let is_quick = log.is_none() && model.as_ref().and_then(Source::size).is_some_and(|states| states <= QUICK_FIT);
+    fn infer(py: Python, log: Option<Log>, model: Option<Source>, settings: String, set: String) -> PyResult<Outcome> {
+        let is_quick = log.is_none()
+            && set == "{}"
+            && model.as_ref().and_then(Source::size).is_some_and(|states| states <= QUICK_FIT);
         without_gil(py, is_quick, move || {
             let InferSettings { structure, pattern, expert, modes, input_weight, discount, delay } =
                 decoded("infer", &settings)?;
@@ -132,32 +138,30 @@ mod _native {
             let (model, log) = (model.as_ref(), log.as_ref());
             let input_weight = input_weight.map(|value| files::input_weight(value, log, model)).transpose()?;
             let options = InferOptions { structure, pattern, expert, modes, input_weight, discount, delay };
-            Ok(Outcome::new(tasks::infer::infer(log, model, &options)?, |result| &result.warnings))
+            Ok(Outcome::new(kinds(&set)?.infer(log, model, &options)?, |result| &result.warnings))
         })
     }
 
     #[pyfunction]
     fn transfer(py: Python, cost: Source, model: Source) -> PyResult<Outcome> {
         interruptible(py, None, move || {
-            let result = tasks::transfer::transfer(&cost.cost()?, &model.model()?)?;
+            let result = tasks::transfer::transfer(cost.cost()?, &model.model()?)?;
             Ok(Outcome::new(result, |result| &result.controller.warnings))
         })
     }
 
     #[pyfunction]
-    fn learn(py: Python, log: Log, cost: Option<Source>, method: String) -> PyResult<Outcome> {
+    fn learn(py: Python, log: Log, cost: Option<Source>, method: String, set: String) -> PyResult<Outcome> {
         interruptible(py, None, move || {
             let options = LearnOptions { method: Document::from_value("method", method.into()).get("")? };
             let cost = cost.map(|cost| cost.cost()).transpose()?;
-            Ok(Outcome::new(tasks::learn::learn(&log.read()?, cost.as_ref(), &options)?, |result| &result.warnings))
+            Ok(Outcome::new(kinds(&set)?.learn(&log.read()?, cost.as_ref(), &options)?, |result| &result.warnings))
         })
     }
 
     #[pyfunction]
-    fn segment(py: Python, log: Log) -> PyResult<Outcome> {
-        interruptible(py, None, move || {
-            Ok(Outcome::new(tasks::segment::segment(log.read()?)?, |result| &result.warnings))
-        })
+    fn segment(py: Python, log: Log, set: String) -> PyResult<Outcome> {
+        interruptible(py, None, move || Ok(Outcome::new(kinds(&set)?.segment(log.read()?)?, |result| &result.warnings)))
     }
 
     #[pyfunction]

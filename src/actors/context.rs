@@ -20,6 +20,11 @@ pub struct Context<'a> {
     pub states: usize,
     /// The plant's number of inputs; likewise.
     pub inputs: usize,
+    /// The length of an observation: `states`, unless the plant has [outputs](super::Simulator::outputs) of its own.
+    pub outputs: usize,
+    /// Whether the samples are a finished log, and there is no plant to act on.
+    pub is_log: bool,
+    pub(crate) measures_state: bool,
     /// F, if the controller is to follow a reference r' = F·r.
     pub reference: Option<&'a Matrix>,
     /// The model that the scenario gives the neocortex to start from.
@@ -27,7 +32,7 @@ pub struct Context<'a> {
     pub(crate) document: &'a Document,
     pub(crate) inlined: &'a Inlined,
     /// The scenario's table for this role.
-    pub(crate) table: &'static str,
+    pub(crate) table: &'a str,
     /// The actor's name, which owns its noise.
     pub(crate) actor: &'static str,
     pub(crate) streams: Streams,
@@ -36,7 +41,32 @@ pub struct Context<'a> {
     pub(crate) allow_process: bool,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    /// The context of the plant, which comes first.
+    pub(crate) fn new(document: &'a Document, inlined: &'a Inlined, streams: Streams) -> Self {
+        Self {
+            states: 0,
+            inputs: 0,
+            outputs: 0,
+            is_log: false,
+            measures_state: true,
+            reference: None,
+            nominal: None,
+            document,
+            inlined,
+            table: "plant",
+            actor: "plant",
+            streams,
+            designed: &[],
+            allow_process: false,
+        }
+    }
+
+    /// The context of a role that has its own table and noise.
+    pub(crate) fn of(&self, role: &'static str) -> Self {
+        Self { table: role, actor: role, ..*self }
+    }
+
     /// This actor's random stream for a purpose. It does not depend on the kind.
     pub fn noise(&self, purpose: &str) -> Noise {
         self.streams.stream(self.actor, purpose)
@@ -50,6 +80,21 @@ impl Context<'_> {
     /// An [`error`](Self::error) that says what was expected, unless `holds`.
     pub fn require(&self, holds: bool, key: &str, expected: &str) -> Result<(), InputError> {
         if holds { Ok(()) } else { Err(self.error(key, format!("expected {expected}"))) }
+    }
+
+    /// Refuses a plant with outputs, for a kind that takes its observations for the state.
+    pub fn require_state(&self) -> Result<(), InputError> {
+        self.require(
+            self.measures_state,
+            "kind",
+            "another kind: this one needs the state, and the plant gives only outputs",
+        )
+    }
+
+    /// Refuses a kind that must be told the truth, where nobody knows it.
+    pub(crate) fn require_truth(&self, is_needed: bool) -> Result<(), InputError> {
+        let expected = "another kind: this one needs the true matrices, and the plant has none to tell";
+        self.require(!is_needed || !self.designed.is_empty(), "kind", expected)
     }
 
     /// The matrix that a setting stands for.
@@ -86,6 +131,7 @@ impl Context<'_> {
 
     /// A model that the user vouches for: the number of one of the plant's modes, or a [`model`](Self::model).
     pub(crate) fn known_model(&self, key: &str, spec: &Value, noise: Option<f64>) -> Result<KnownModel, InputError> {
+        self.require_state()?;
         let is_ambiguous = spec.is_number() && self.table == "clusterer" && self.document.find("new_plant").is_some();
         self.require(!is_ambiguous, key, "a model: with a [new_plant], a mode's number could mean either plant")?;
         let model = match spec.as_u64() {

@@ -1,9 +1,14 @@
 //! Everything that actors send each other. Each role has one input type.
 
-use crate::clustering::{Assignment, Labels, ModeId, Transition};
+use std::sync::Arc;
+
+use super::Recollection;
+use crate::clustering::partition::Partition;
+use crate::clustering::{Assignment, ModeId, Transition};
 use crate::control::{Cost, Plant};
-use crate::estimation::{GainEstimate, ModelEstimate};
-use crate::linalg::{Matrix, Vector, dot};
+use crate::estimation::ModelEstimate;
+use crate::files::Log;
+use crate::linalg::{Matrix, Vector, axpy, dot};
 use crate::runtime::{Carries, Fault, Message, Reply, Request};
 
 /// What the plant really is from now on. It reaches only the expert, the scoring and `oracle` kinds.
@@ -17,15 +22,13 @@ pub struct Truth {
     pub plant: Plant,
 }
 
-/// What the hippocampus remembers of one mode.
-#[derive(Debug, Clone)]
-pub struct Recollection {
-    /// The clusterer's name for the mode.
-    pub mode: ModeId,
-    /// The expert's gain in it.
-    pub gain: GainEstimate,
-    /// The plant in it, when no neocortex explores that plant.
-    pub model: Option<ModelEstimate>,
+/// How the striatum comes to a cost.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Protocol {
+    /// A neocortex knows the expert's plant, and answers each cost with a policy until the cost stands.
+    Rounds,
+    /// The hippocampus gives a gain and a plant per mode, and the striatum fits one cost to them all, once.
+    OneFit,
 }
 
 /// A cost from the striatum.
@@ -57,17 +60,17 @@ pub struct Policy {
 pub(crate) enum Percept {
     /// Precedes the state at which it holds.
     Truth { step: u64, truth: Truth },
-    /// x, followed by the reference if there is one.
+    /// What it observes, followed by the reference if there is one.
     State { step: u64, state: Vector },
 }
 
-/// u = −gain·state + probe.
+/// An input with the probe in it, and the gain behind the rest if the controller has one.
 #[derive(Debug)]
 pub(crate) struct Action {
     pub step: u64,
     pub input: Vector,
     pub probe: Vector,
-    pub gain: Matrix,
+    pub gain: Option<Matrix>,
 }
 
 #[derive(Debug)]
@@ -78,8 +81,16 @@ pub(crate) enum PlantInput {
 
 #[derive(Debug)]
 pub(crate) enum ClustererInput {
-    Truth { step: u64, truth: Truth },
-    Transition { step: u64, transition: Transition },
+    Truth {
+        step: u64,
+        truth: Truth,
+    },
+    Transition {
+        step: u64,
+        transition: Transition,
+    },
+    /// A finished log, in place of transitions.
+    Log(Arc<Log>),
 }
 
 #[derive(Debug)]
@@ -88,8 +99,10 @@ pub(crate) enum HippocampusInput {
         step: u64,
         transition: Transition,
     },
-    /// Every step's mode in hindsight, after the last transition.
-    Relabelled(Labels),
+    /// The plant as it is, which counts only where the scenario gives it away.
+    Truth(Box<Plant>),
+    /// Every row's mode in hindsight, after the last transition or with the log that stands for them.
+    Modes(Box<Partition>, Option<Arc<Log>>),
 }
 
 #[derive(Debug)]
@@ -100,6 +113,8 @@ pub(crate) enum NeocortexInput {
         transition: Transition,
         assignment: Assignment,
     },
+    /// A finished log, in place of a plant.
+    Log(Arc<Log>),
     /// Boxed, as its size would slow every other message.
     Cost {
         round: u64,
@@ -118,24 +133,32 @@ pub(crate) enum StriatumInput {
     },
 }
 
-impl Action {
-    /// Refuses a gain that would put a wrong shape or a non-finite number into the plant.
-    #[inline]
-    pub fn new(step: u64, gain: &Matrix, state: &[f64], probe: Vector) -> Result<Self, Fault> {
-        if gain.shape() != (probe.len(), state.len()) {
-            return Err(Fault::failed(format!(
-                "its gain is {}×{}, and must be {}×{}",
-                gain.rows(),
-                gain.cols(),
-                probe.len(),
-                state.len()
-            )));
+/// u = −K·x, for a controller that acts by its gain alone.
+#[inline]
+pub(super) fn feedback(gain: Option<&Matrix>, observation: &[f64]) -> Result<Vector, Fault> {
+    match gain {
+        Some(gain) if gain.cols() == observation.len() => {
+            Ok(Vector::from_fn(gain.rows(), |i| -dot(observation, gain.row(i))))
         }
-        let input = Vector::from_fn(probe.len(), |i| probe[i] - dot(state, gain.row(i)));
+        Some(gain) => {
+            Err(Fault::failed(format!("its gain has {} columns, and must have {}", gain.cols(), observation.len())))
+        }
+        None => Err(Fault::failed("it has no gain, and so must implement `act`")),
+    }
+}
+
+impl Action {
+    /// Refuses an input of the wrong length or with a non-finite number, which must not reach the plant.
+    #[inline]
+    pub fn new(step: u64, mut input: Vector, probe: Vector, gain: Option<&Matrix>) -> Result<Self, Fault> {
+        if input.len() != probe.len() {
+            return Err(Fault::failed(format!("it gave {} inputs, and the plant has {}", input.len(), probe.len())));
+        }
+        axpy(&mut input, 1.0, &probe);
         if !input.iter().all(|value| value.is_finite()) {
             return Err(Fault::failed("its input to the plant is NaN or infinite"));
         }
-        Ok(Self { step, input, probe, gain: gain.clone() })
+        Ok(Self { step, input, probe, gain: gain.cloned() })
     }
 }
 
@@ -193,8 +216,13 @@ impl Message for Envelope {
             | Self::Port(Request { step, .. }) => *step,
             // It and the next state make the next input together, so a stop has the same step whichever comes last.
             Self::Neocortex(NeocortexInput::Transition { step, .. }) => step + 1,
-            Self::Hippocampus(HippocampusInput::Relabelled(labels)) => labels.end(),
-            Self::Striatum(StriatumInput::Memory(_) | StriatumInput::Model(_)) => 0,
+            Self::Hippocampus(HippocampusInput::Modes(modes, _)) => {
+                modes.segments.last().map_or(0, |last| last.end as u64)
+            }
+            Self::Striatum(StriatumInput::Memory(_) | StriatumInput::Model(_))
+            | Self::Hippocampus(HippocampusInput::Truth(_))
+            | Self::Clusterer(ClustererInput::Log(_))
+            | Self::Neocortex(NeocortexInput::Log(_)) => 0,
         }
     }
 }

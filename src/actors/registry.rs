@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::{Clusterer, Context, Expert, Hippocampus, Neocortex, Simulator, Striatum};
 use crate::files::{Document, InputError};
 
-/// One of the six roles, named by its trait object, such as `dyn Clusterer`.
+/// One of the six roles or the metrics, named by its trait object, such as `dyn Clusterer`.
 pub trait Role: 'static {
     /// The role's table in a scenario.
     const NAME: &'static str;
@@ -20,6 +20,9 @@ pub trait Role: 'static {
         Map::new()
     }
 }
+
+/// The role of the metrics, and their table in a scenario.
+pub(crate) const METRIC: &str = "metric";
 
 macro_rules! role {
     ($role:ident, $name:literal $(, $settings:ty)?) => {
@@ -40,7 +43,7 @@ role!(Neocortex, "neocortex", super::NeocortexSettings);
 role!(Striatum, "striatum", super::StriatumSettings);
 role!(Clusterer, "clusterer");
 
-fn defaults<S: Default + Serialize>() -> Map<String, Value> {
+pub(crate) fn defaults<S: Default + Serialize>() -> Map<String, Value> {
     match serde_json::to_value(S::default()) {
         Ok(Value::Object(settings)) => settings,
         _ => Map::new(),
@@ -70,16 +73,17 @@ pub struct KindInfo {
 pub(crate) type Factory<R> = Arc<dyn Fn(&Context<'_>) -> Result<Box<R>, InputError> + Send + Sync>;
 type Reader<R> = Box<dyn Fn(&Document, &str, &Value) -> Result<Factory<R>, InputError> + Send + Sync>;
 
-/// The kinds of every role. The default holds the built-in ones; each role's first kind is its default.
+/// The kinds of every role, and the metrics. The default holds the built-in ones; each role's first kind is its default.
 #[derive(Clone)]
 pub struct Registry {
     /// Beside each kind, its role's `Reader`.
-    kinds: Vec<(KindInfo, Arc<dyn Any + Send + Sync>)>,
+    kinds: Arc<Vec<(KindInfo, Arc<dyn Any + Send + Sync>)>>,
 }
 
-impl Default for Registry {
-    fn default() -> Self {
-        let mut registry = Self { kinds: Vec::new() };
+impl Registry {
+    /// The built-in kinds of the six roles, and no metric yet.
+    pub(crate) fn of_roles() -> Self {
+        let mut registry = Self { kinds: Arc::default() };
         super::plant::register(&mut registry);
         super::expert::register(&mut registry);
         super::hippocampus::register(&mut registry);
@@ -88,9 +92,7 @@ impl Default for Registry {
         super::clusterer::register(&mut registry);
         registry
     }
-}
 
-impl Registry {
     /// Adds a kind, or replaces the role's kind of that name. `S` holds its settings: a scenario's keys are laid over
     /// `S::default()`, and other keys are refused. `build` is called once per run.
     ///
@@ -126,15 +128,21 @@ impl Registry {
         });
         let info =
             KindInfo { role: R::NAME, kind, summary, settings: defaults::<S>(), shared_settings: R::shared_settings() };
-        match self.kinds.iter_mut().find(|(old, _)| (old.role, old.kind) == (R::NAME, kind)) {
+        let kinds = Arc::make_mut(&mut self.kinds);
+        match kinds.iter_mut().find(|(old, _)| (old.role, old.kind) == (R::NAME, kind)) {
             Some(old) => *old = (info, Arc::new(reader)),
-            None => self.kinds.push((info, Arc::new(reader))),
+            None => kinds.push((info, Arc::new(reader))),
         }
     }
 
-    /// Every kind, in the order of registration.
+    /// Every kind of the six roles, in the order of registration.
     pub fn kinds(&self) -> impl Iterator<Item = &KindInfo> {
-        self.kinds.iter().map(|(info, _)| info)
+        self.kinds.iter().map(|(info, _)| info).filter(|info| info.role != METRIC)
+    }
+
+    /// Every metric, likewise.
+    pub fn metrics(&self) -> impl Iterator<Item = &KindInfo> {
+        self.kinds.iter().map(|(info, _)| info).filter(|info| info.role == METRIC)
     }
 
     /// Reads a kind's own settings, which stand in `table` of the document.

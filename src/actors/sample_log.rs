@@ -1,8 +1,8 @@
-//! Transitions collected into the rows that estimators and files take.
+//! Transitions collected into the rows that estimators and files take, and rows played back as transitions.
 
 use crate::clustering::Transition;
 use crate::estimation::Samples;
-use crate::linalg::Matrix;
+use crate::linalg::{Matrix, Vector};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct SampleLog {
@@ -28,4 +28,14 @@ impl SampleLog {
         let matrix = |values: Vec<f64>| Matrix::from_flat(rows, values.len() / rows.max(1), values);
         Samples { states: matrix(self.states), inputs: matrix(self.inputs), runs: self.trials }
     }
+}
+
+/// Each pair of consecutive rows, about the `rest` state and input. A log does not say which part was a probe.
+pub(super) fn transitions<'a>(samples: &'a Samples, rest: [&'a [f64]; 2]) -> impl Iterator<Item = Transition> {
+    let about = |row: &[f64], rest: &[f64]| Vector::from_fn(row.len(), |i| row[i] - rest.get(i).unwrap_or(&0.0));
+    let (state, probe) = (move |k| about(samples.states.row(k), rest[0]), Vector::zeros(samples.inputs.cols()));
+    let rows = samples.runs.iter().flat_map(|run| (run.start..run.end.saturating_sub(1)).map(|k| (k, k == run.start)));
+    rows.map(move |(k, is_first)| {
+        Transition::new(&state(k), &about(samples.inputs.row(k), rest[1]), &state(k + 1), &probe, is_first)
+    })
 }

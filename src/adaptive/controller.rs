@@ -17,7 +17,7 @@ const REFIT_PERIOD: u64 = 10;
 
 /// How a mode's Q-function comes from its samples.
 #[derive(Debug, Clone)]
-pub(crate) enum Learner {
+pub enum Learner {
     /// Identify (A, B), and solve the Riccati equation.
     Model,
     /// As `Model`, but with one mode whose samples fade by this factor per step: recursive least squares.
@@ -35,8 +35,9 @@ struct ModePolicy {
     probe_budget: f64,
 }
 
+/// The learning controller behind the `model`, `q-learning` and `forgetting` kinds.
 #[derive(Debug, Clone)]
-pub(crate) struct Controller {
+pub struct Controller {
     shape: SampleSize,
     task: ControlTask,
     learner: Learner,
@@ -63,6 +64,7 @@ pub(crate) struct Controller {
 }
 
 impl Controller {
+    /// A controller that has seen nothing yet, and starts from the optimum of a `nominal` model if there is one.
     pub fn new(task: ControlTask, learner: Learner, nominal: Option<&KnownModel>) -> Self {
         let (n, m) = (task.cost.state_weight.rows(), task.cost.input_weight.rows());
         let shape = SampleSize::new(n, m);
@@ -88,6 +90,7 @@ impl Controller {
         }
     }
 
+    /// K, for the coming step.
     pub fn gain(&self) -> &Matrix {
         &self.gain
     }
@@ -102,6 +105,7 @@ impl Controller {
         self.probe_sizes[input].max(if self.since_reset < needed as u64 || !self.has_policy { floor } else { 0.0 })
     }
 
+    /// Learns from a transition, and from what the clusterer made of it.
     pub fn observe(&mut self, transition: &Transition, assignment: &Assignment) {
         if let Learner::Forgetting(factor) = self.learner {
             self.memory.fade(factor);

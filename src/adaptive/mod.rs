@@ -7,6 +7,6 @@ mod prior;
 mod q_learner;
 mod task;
 
-pub(crate) use controller::{Controller, Learner};
-pub(crate) use q_learner::QLearner;
-pub(crate) use task::ControlTask;
+pub use controller::{Controller, Learner};
+pub use q_learner::QLearner;
+pub use task::ControlTask;

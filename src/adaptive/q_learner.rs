@@ -21,8 +21,9 @@ enum Source {
     Window(usize, VecDeque<(Vector, Responsibilities)>),
 }
 
+/// The samples and gains that [`Learner::Q`](super::Learner::Q) keeps.
 #[derive(Debug, Clone)]
-pub(crate) struct QLearner {
+pub struct QLearner {
     states: usize,
     inputs: usize,
     source: Source,
@@ -32,8 +33,9 @@ pub(crate) struct QLearner {
 
 impl QLearner {
     /// A window is refitted at this period.
-    pub const WINDOW_PERIOD: u64 = 5;
+    pub(super) const WINDOW_PERIOD: u64 = 5;
 
+    /// It fits on a `window` of the last samples, or else on all of a mode's.
     pub fn new(states: usize, inputs: usize, window: Option<usize>) -> Self {
         let source = match window {
             Some(length) => Source::Window(length, VecDeque::new()),
@@ -42,7 +44,7 @@ impl QLearner {
         Self { states, inputs, source, last_gains: Vec::new() }
     }
 
-    pub fn has_window(&self) -> bool {
+    pub(super) fn has_window(&self) -> bool {
         matches!(self.source, Source::Window(..))
     }
 

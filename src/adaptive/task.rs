@@ -5,13 +5,14 @@ use crate::linalg::Matrix;
 
 /// A cost, and the dynamics F of the reference if there is one to follow.
 #[derive(Debug, Clone)]
-pub(crate) struct ControlTask {
-    pub cost: Cost,
+pub struct ControlTask {
+    pub(crate) cost: Cost,
     reference: Option<Matrix>,
     definite: bool,
 }
 
 impl ControlTask {
+    /// To regulate under `cost`, or to follow r' = `reference`·r.
     pub fn new(cost: Cost, reference: Option<Matrix>) -> Self {
         Self { definite: cost.joint_weight().is_positive_definite(), cost, reference }
     }
@@ -29,6 +30,7 @@ impl ControlTask {
         Some((self.with_reference(QFunction::of_model(plant, &self.cost, &kernel), plant)?, kernel))
     }
 
+    /// The optimal gain on a plant, if it has one.
     pub fn optimal_gain(&self, plant: &Plant) -> Option<Matrix> {
         self.solve(plant)?.0.gain().ok()
     }

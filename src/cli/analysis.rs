@@ -6,13 +6,16 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use serde::de::DeserializeOwned;
 
+use super::tracing::TraceArgs;
+use crate::actors::Registry;
 use crate::control::Domain;
 use crate::files::{CostFile, Document, InputError, Log, LogOptions, Model, input_weight, split_list};
 use crate::inverse::Structure;
 use crate::report::{self, Report};
-use crate::tasks::infer::{InferOptions, InferResult, infer};
-use crate::tasks::learn::{LearnOptions, Method, learn};
-use crate::tasks::{TaskError, lqr, segment, transfer};
+use crate::scenario::{Kinds, Override};
+use crate::tasks::infer::{InferOptions, InferResult};
+use crate::tasks::learn::{LearnOptions, Method};
+use crate::tasks::{TaskError, lqr, transfer};
 
 /// The commands that work on the user's own files.
 #[derive(Debug, Subcommand)]
@@ -39,12 +42,15 @@ A model file holds a and b, and may hold dt, time = \"continuous\", state_weight
     #[command(after_help = "Examples:
   limbic infer log.csv --states theta,omega --inputs torque --model plant.toml --out results/mine
   limbic infer run1.csv run2.csv --states 'theta,rate(theta)' --rate-filter 50 --inputs 'tau - friction'
-  limbic infer --model plant-with-gain.toml --structure full --json > cost.json")]
+  limbic infer --model plant-with-gain.toml --structure full --json > cost.json
+  limbic infer log.csv --set hippocampus.kind=least-squares --trace hippocampus")]
     Infer {
         #[command(flatten)]
         settings: Box<InferArgs>,
         #[command(flatten)]
         output: OutputArgs,
+        #[command(flatten)]
+        kinds: KindArgs,
         #[command(flatten)]
         log: Box<LogArgs>,
     },
@@ -78,6 +84,8 @@ A model file holds a and b, and may hold dt, time = \"continuous\", state_weight
         #[command(flatten)]
         output: OutputArgs,
         #[command(flatten)]
+        kinds: KindArgs,
+        #[command(flatten)]
         log: Box<LogArgs>,
     },
     /// Find the modes in a log, and the rows where each holds
@@ -85,14 +93,34 @@ A model file holds a and b, and may hold dt, time = \"continuous\", state_weight
         mut_arg("logs", |logs| logs.required(true)),
         after_help = "Examples:
   limbic segment flight.csv --states roll,pitch,p,q --inputs aileron,elevator
-  limbic segment flight.csv --states 'angle,rate(angle)' --from 10 --out results/modes"
+  limbic segment flight.csv --states 'angle,rate(angle)' --from 10 --out results/modes
+  limbic segment learning.csv --set clusterer.kind=mode-art --trace clusterer=info"
     )]
     Segment {
         #[command(flatten)]
         output: OutputArgs,
         #[command(flatten)]
+        kinds: KindArgs,
+        #[command(flatten)]
         log: Box<LogArgs>,
     },
+}
+
+/// The kinds that work on a log, and their traces.
+#[derive(Debug, Args)]
+pub(super) struct KindArgs {
+    /// Pick a role's kind or set its keys, as in a scenario; `limbic kinds` lists them
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<Override>,
+    #[command(flatten)]
+    trace: TraceArgs,
+}
+
+impl KindArgs {
+    fn install(self, registry: Registry) -> Kinds {
+        self.trace.install(None);
+        Kinds { registry, set: self.set }
+    }
 }
 
 /// What `infer` assumes.
@@ -133,7 +161,7 @@ fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
 }
 
 impl InferArgs {
-    fn infer(&self, log: &LogArgs) -> Result<InferResult, TaskError> {
+    fn infer(&self, kinds: &Kinds, log: &LogArgs) -> Result<InferResult, TaskError> {
         let model = self.model.as_ref().map(Model::read).transpose()?;
         let log = (!log.logs.is_empty()).then(|| log.read()).transpose()?;
         let given = self.input_weight.as_deref().map(Document::parse_value);
@@ -146,7 +174,7 @@ impl InferArgs {
             discount: self.discount,
             delay: self.delay,
         };
-        infer(log.as_ref(), model.as_ref(), &options)
+        kinds.infer(log.as_ref(), model.as_ref(), &options)
     }
 }
 
@@ -228,24 +256,28 @@ impl OutputArgs {
 }
 
 impl AnalysisCommand {
-    pub(super) fn execute(self) -> Result<(), TaskError> {
+    pub(super) fn execute(self, registry: Registry) -> Result<(), TaskError> {
         match self {
             Self::Lqr { model, cost, output } => {
                 let result = lqr::lqr(&Model::read(&model)?, cost.as_ref().map(CostFile::read).transpose()?.as_ref())?;
                 output.emit(&result, cost.iter().chain([&model]))
             }
-            Self::Infer { settings, log, output } => {
-                output.emit(&settings.infer(&log)?, log.logs.iter().chain(&settings.model))
+            Self::Infer { settings, kinds, log, output } => {
+                output.emit(&settings.infer(&kinds.install(registry), &log)?, log.logs.iter().chain(&settings.model))
             }
             Self::Transfer { cost, model, output } => {
-                output.emit(&transfer::transfer(&CostFile::read(&cost)?, &Model::read(&model)?)?, [&cost, &model])
+                output.emit(&transfer::transfer(CostFile::read(&cost)?, &Model::read(&model)?)?, [&cost, &model])
             }
-            Self::Learn { cost, method, log, output } => {
+            Self::Learn { cost, method, kinds, log, output } => {
                 let given = cost.as_ref().map(CostFile::read).transpose()?;
-                output
-                    .emit(&learn(&log.read()?, given.as_ref(), &LearnOptions { method })?, log.logs.iter().chain(&cost))
+                output.emit(
+                    &kinds.install(registry).learn(&log.read()?, given.as_ref(), &LearnOptions { method })?,
+                    log.logs.iter().chain(&cost),
+                )
             }
-            Self::Segment { log, output } => output.emit(&segment::segment(log.read()?)?, &log.logs),
+            Self::Segment { kinds, log, output } => {
+                output.emit(&kinds.install(registry).segment(log.read()?)?, &log.logs)
+            }
         }
     }
 }

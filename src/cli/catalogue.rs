@@ -13,7 +13,7 @@ use crate::tasks::TaskError;
 
 #[derive(Debug, Subcommand)]
 pub(super) enum CatalogueCommand {
-    /// List each role's kinds, with their settings and defaults
+    /// List each role's kinds and the metrics, with their settings and defaults
     Kinds {
         /// Print one JSON object
         #[arg(long)]
@@ -37,7 +37,8 @@ impl CatalogueCommand {
     pub fn execute(self, registry: &Registry) -> Result<(), TaskError> {
         print(&match self {
             Self::Kinds { json: true } => {
-                format!("{:#}\n", json!({ "kinds": registry.kinds().collect::<Vec<_>>(), "warnings": [] }))
+                let (kinds, metrics) = (Vec::from_iter(registry.kinds()), Vec::from_iter(registry.metrics()));
+                format!("{:#}\n", json!({ "kinds": kinds, "metrics": metrics, "warnings": [] }))
             }
             Self::Kinds { json: false } => kinds(registry),
             Self::Show { name: None } => listing(),
@@ -96,6 +97,10 @@ fn kinds(registry: &Registry) -> String {
         if !first.shared_settings.is_empty() {
             let _ = write!(text, "  every kind also takes\n{}", settings(&first.shared_settings));
         }
+    }
+    text += "\nMetrics; the settings of one stand in [metric.NAME]\n";
+    for info in registry.metrics() {
+        let _ = write!(text, "  {:<19}{}\n{}", info.kind, info.summary, settings(&info.settings));
     }
     text
 }

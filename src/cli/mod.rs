@@ -62,7 +62,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>, registry: R
     // With no stream left to complain on, the exit status is all that can be said; hence the ignored results.
     let result = match Cli::try_parse_from(&arguments).map(|cli| cli.command) {
         Ok(Command::Simulation(command)) => noting_opened(|| command.execute(registry)),
-        Ok(Command::Analysis(command)) => noting_opened(|| command.execute()),
+        Ok(Command::Analysis(command)) => noting_opened(|| command.execute(registry)),
         Ok(Command::Catalogue(command)) => command.execute(&registry),
         Err(usage) => {
             let _ = usage.print();

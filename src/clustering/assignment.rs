@@ -109,7 +109,8 @@ pub enum Filing {
 pub enum ModeEvent {
     /// The open segment is closed.
     Reset {
-        /// This many of its last samples, the current one included, start the next segment. At most 128.
+        /// This many of its last samples, the current one included, start the next segment. At most 128, until the
+        /// last transition.
         recent: usize,
         /// This many before them are too close to the change to belong anywhere. At most 2.
         guard: usize,

@@ -28,6 +28,11 @@ pub struct GainEstimate {
 }
 
 impl GainEstimate {
+    /// A gain from an estimator of your own, with its error if that is known.
+    pub fn new(gain: Matrix, uncertainty: Option<Uncertainty>) -> Self {
+        Self { gain, uncertainty, logger: None, logger_evidence: 0.0, p_value: 1.0 }
+    }
+
     /// The delay that the `rows` behind this estimate show, unless the sensor noise could look the same.
     pub(crate) fn delay(&self, rows: Rows) -> Option<Delay> {
         let error = self.uncertainty.as_ref()?;
@@ -185,6 +190,6 @@ impl Moments<'_> {
 impl From<Coefficients> for GainEstimate {
     fn from(Coefficients { theta, mut uncertainty }: Coefficients) -> Self {
         uncertainty.deviations = -uncertainty.deviations;
-        Self { gain: -theta, uncertainty: Some(uncertainty), logger: None, logger_evidence: 0.0, p_value: 1.0 }
+        Self::new(-theta, Some(uncertainty))
     }
 }

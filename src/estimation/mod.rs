@@ -37,7 +37,7 @@ pub(crate) use delay::{Delay, predicted};
 pub use gain::{GainEstimate, estimate_gain};
 pub use model::{ModelEstimate, estimate_model};
 pub(crate) use moments::Moments;
-pub(crate) use q_jackknife::learn_q_function;
+pub(crate) use q_jackknife::QBlocks;
 pub use q_learning::{QSolution, Reduction};
 pub(crate) use samples::Rows;
 pub use samples::Samples;

@@ -22,6 +22,24 @@ pub struct Uncertainty {
 }
 
 impl Uncertainty {
+    /// The jackknife: the error of an estimate, from what it becomes when each of some blocks of rows is left out in
+    /// turn. `None` for fewer than four, or for unlike shapes.
+    pub fn jackknife(estimates: &[Matrix]) -> Option<Self> {
+        let ((rows, cols), count) = (estimates.get(3)?.shape(), estimates.len() as f64);
+        estimates.iter().all(|estimate| estimate.shape() == (rows, cols)).then_some(())?;
+        let mean = estimates.iter().fold(Matrix::zeros(rows, cols), |sum, estimate| sum + estimate) * count.recip();
+        let mut deviations = Matrix::zeros(estimates.len() + 1, rows * cols);
+        let (mut row_shape, mut column_shape) = (Matrix::zeros(rows, rows), Matrix::zeros(cols, cols));
+        for (b, estimate) in estimates.iter().enumerate() {
+            let part = (&mean - estimate) * (1.0 - count.recip()).sqrt();
+            deviations.row_mut(b + 1).copy_from_slice(part.flat());
+            (row_shape, column_shape) = (row_shape + part.mul_t(&part), column_shape + part.gram());
+        }
+        // Few blocks leave these sums short of full rank.
+        let full = |shape: Matrix| Matrix::from_diagonal(&shape.diagonal()).plus_identity(1e-100) * 1e-3 + shape;
+        Some(Self { deviations, row_shape: full(row_shape), column_shape: full(column_shape) })
+    }
+
     /// The covariance of the estimate's entries, taken row after row.
     pub fn covariance(&self) -> Matrix {
         self.deviations.gram()

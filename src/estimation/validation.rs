@@ -51,14 +51,14 @@ impl AffineLaw {
 }
 
 /// The error on the last fifth of the rows of the law fitted to those before, relative to the input's `spread`.
-pub(crate) fn held_out_error(rows: Rows, spread: &[f64]) -> Option<f64> {
+pub(crate) fn held_out_error(rows: Rows, spread: &[f64], estimator: Estimator) -> Option<f64> {
     let count = rows.indices().count();
     let before = count - count / 5;
     let mut split = rows.indices().skip(before.saturating_sub(MOST_TRAINING_ROWS));
     let (first, cut) = (split.next()?, split.nth(before.min(MOST_TRAINING_ROWS).checked_sub(1)?)?);
     let earlier: Vec<_> = rows.runs.iter().map(|run| run.start.max(first)..run.end.min(cut)).collect();
     let moments = Moments::new(Rows { runs: &earlier, ..rows }, true).ok()?;
-    let law = AffineLaw::through(&moments, &moments.gain(Estimator::Auto).ok()?.gain);
+    let law = AffineLaw::through(&moments, &moments.gain(estimator).ok()?.gain);
     let squares =
         |k: usize| (0..spread.len()).map(|a| (law.residual(rows.samples, k, a) / spread[a]).powi(2)).sum::<f64>();
     Some((std::iter::once(cut).chain(split).map(squares).sum::<f64>() / (count / 5 * spread.len()) as f64).sqrt())

@@ -6,6 +6,7 @@ use super::barrier::moved;
 use super::identifiability::Split;
 use super::problem::Problem;
 use super::{CostFit, InverseError, Optimum};
+use crate::control::Cost;
 use crate::estimation::{SIGNIFICANT, p_value, p_value_within, quantile_95};
 use crate::linalg::{LinalgError, Matrix, Vector, dot, triangular_factor};
 
@@ -63,6 +64,23 @@ pub struct Assessment {
     pub optimality: OptimalityTest,
     /// Valid costs that fit about as well: the ends of the least certain directions and of the free ones.
     pub alternatives: Vec<Weights>,
+}
+
+impl Assessment {
+    /// For a cost whose error nobody knows: no bound, and no claim that it explains the gains unless it meets them.
+    pub(crate) fn open(cost: &Cost, misfit: f64) -> Self {
+        let filled = |weight: &Matrix, value| Matrix::from_fn(weight.rows(), weight.rows(), |_, _| value);
+        let open = |weight| Bounds { low: filled(weight, f64::NEG_INFINITY), high: filled(weight, f64::INFINITY) };
+        let explained = misfit <= TOLERATED && cost.state_weight.is_positive_semidefinite();
+        Self {
+            state_weight: open(&cost.state_weight),
+            input_weight: open(&cost.input_weight),
+            free_directions: Vec::new(),
+            sensitivity: filled(&cost.state_weight, f64::NAN),
+            optimality: OptimalityTest { chi_square: None, degrees_of_freedom: 0, p_value: None, explained },
+            alternatives: Vec::new(),
+        }
+    }
 }
 
 /// Fieller's interval for the change δ in a ratio whose numerator and denominator are both uncertain:

@@ -3,7 +3,7 @@
 use super::barrier::{Barrier, Linear, Precision, moved};
 use super::family::Family;
 use super::problem::Problem;
-use super::{FitOptions, InverseError, Observation};
+use super::{FitOptions, InverseError, Observation, Structure};
 use crate::control::{Cost, Lqr};
 use crate::linalg::{LeastSquaresMethod, LinalgError, Matrix, Vector, dot, least_squares};
 
@@ -21,6 +21,8 @@ const MAX_ITERATIONS: usize = 60;
 pub struct CostFit {
     /// The cost.
     pub cost: Cost,
+    /// The entries of S that were fitted.
+    pub structure: Structure,
     /// Per observation, the gain and kernel that are optimal under it.
     pub solutions: Vec<Lqr>,
     /// The distance of those gains from the observed ones, relative to their size, in the Frobenius norm.
@@ -88,7 +90,7 @@ pub fn fit_cost(observations: &[Observation], options: &FitOptions) -> Result<Co
             break;
         }
     }
-    Ok(problem.finish(current, history))
+    Ok(problem.finish(current, history, options.structure.clone()))
 }
 
 /// The first of ever shorter shares of a step whose `attempt` gains anything, with that gain. A step `descends`
@@ -212,7 +214,7 @@ impl Problem {
         }
     }
 
-    fn finish(self, end: Iterate, history: Vec<FitStep>) -> CostFit {
+    fn finish(self, end: Iterate, history: Vec<FitStep>, structure: Structure) -> CostFit {
         let (FitStep { state_weight, misfit }, scaled) = (self.record(&end), self.cost(&end.theta));
         let factor = self.normaliser(&scaled);
         let unscale = |lqr: &Lqr| Lqr {
@@ -228,6 +230,7 @@ impl Problem {
                 discount: self.discount,
             },
             solutions: end.solutions.iter().map(unscale).collect(),
+            structure,
             misfit,
             history,
             problem: self,

@@ -1,9 +1,9 @@
 //! How a run ends.
 
-use std::cell::Cell;
+use std::error::Error;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Once};
 
 use serde::{Deserialize, Serialize};
 
@@ -46,27 +46,36 @@ impl Status {
 
 /// An actor's reason to stop. Any error converts to one with the status `failed`, so `?` works in actors.
 #[derive(Debug)]
-pub struct Fault(Box<(Status, String)>);
+pub struct Fault(Box<(Status, Box<dyn Error + Send + Sync>)>);
 
 impl Fault {
     /// Something grew without bound.
     pub fn diverged(cause: impl ToString) -> Self {
-        Self(Box::new((Status::Diverged, cause.to_string())))
+        Self(Box::new((Status::Diverged, cause.to_string().into())))
     }
 
     /// No more progress is being made.
     pub fn stalled(cause: impl ToString) -> Self {
-        Self(Box::new((Status::Stalled, cause.to_string())))
+        Self(Box::new((Status::Stalled, cause.to_string().into())))
     }
 
     /// The job can't be done.
     pub fn failed(cause: impl ToString) -> Self {
-        Self(Box::new((Status::Failed, cause.to_string())))
+        Self(Box::new((Status::Failed, cause.to_string().into())))
     }
 
-    pub(crate) fn at(self, actor: &'static str, step: u64) -> Stop {
-        let (status, cause) = *self.0;
-        Stop { status, actor, step, cause }
+    /// The error that it was made from; downcast to inspect it.
+    pub fn cause(&self) -> &(dyn Error + 'static) {
+        &*self.0.1
+    }
+
+    /// The same, to keep.
+    pub fn into_cause(self) -> Box<dyn Error + Send + Sync> {
+        self.0.1
+    }
+
+    pub(crate) fn at(&self, actor: &'static str, step: u64) -> Stop {
+        Stop { status: self.0.0, actor, step, cause: self.0.1.to_string() }
     }
 }
 
@@ -76,9 +85,9 @@ impl std::fmt::Display for Fault {
     }
 }
 
-impl<E: std::error::Error> From<E> for Fault {
+impl<E: Error + Send + Sync + 'static> From<E> for Fault {
     fn from(error: E) -> Self {
-        Self::failed(error)
+        Self(Box::new((Status::Failed, Box::new(error))))
     }
 }
 
@@ -122,26 +131,10 @@ impl Cancel {
 #[error("interrupted")]
 pub struct Cancelled;
 
-thread_local! {
-    static CATCHING: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Turns a panic into a fault. Its location goes to the trace and not to stderr, where a study would repeat it
-/// thousands of times; panics outside this function are reported as before.
+/// Turns a panic into a fault. The program's panic hook reports its location as usual.
 #[inline]
 pub(crate) fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, Fault> {
-    static QUIET_HOOK: Once = Once::new();
-    QUIET_HOOK.call_once(|| {
-        let usual = panic::take_hook();
-        panic::set_hook(Box::new(move |info| match CATCHING.get() {
-            true => tracing::error!(target: "limbic::runtime", "{info}"),
-            false => usual(info),
-        }));
-    });
-    let outer = CATCHING.replace(true);
-    let result = panic::catch_unwind(AssertUnwindSafe(work));
-    CATCHING.set(outer);
-    result.map_err(|payload| {
+    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         Fault::failed(format!("panicked: {}", text.unwrap_or("no message")))
     })

@@ -44,7 +44,7 @@ pub(super) struct Slot<M> {
     name: &'static str,
     actor: Option<Box<dyn Node<M>>>,
     step: u64,
-    stop: Option<Stop>,
+    fault: Option<Fault>,
     /// Decided once per run, so that tracing that is off costs one branch per message.
     traced: bool,
     trial: Option<u64>,
@@ -54,7 +54,7 @@ impl<M: Message> Slot<M> {
     /// Lets the actor take a message, or starts it on `None`. The caller catches panics, and passes them to `halt`.
     #[inline(always)]
     pub fn deliver(&mut self, message: &mut Option<M>, outbox: &mut Outbox<M>) {
-        let (None, Some(actor)) = (&self.stop, &mut self.actor) else { return *message = None };
+        let (None, Some(actor)) = (&self.fault, &mut self.actor) else { return *message = None };
         self.step = message.as_ref().map_or(0, M::step);
         let result = match self.traced {
             true => deliver_traced(&mut **actor, (self.name, self.step, self.trial), message, outbox),
@@ -66,7 +66,7 @@ impl<M: Message> Slot<M> {
     }
 
     pub fn halt(&mut self, fault: Fault) {
-        self.stop = Some(fault.at(self.name, self.step));
+        self.fault = Some(fault);
     }
 }
 
@@ -105,7 +105,7 @@ impl<M: Message> System<M> {
     /// An address for an actor that is yet to be made, so that actors can refer to each other.
     pub fn reserve<T>(&mut self, name: &'static str) -> Address<T> {
         let traced = tracing::span_enabled!(target: "limbic::runtime", Level::ERROR);
-        self.slots.push(Slot { name, actor: None, step: 0, stop: None, traced, trial: self.trial });
+        self.slots.push(Slot { name, actor: None, step: 0, fault: None, traced, trial: self.trial });
         Address { index: self.slots.len() - 1, input: PhantomData }
     }
 
@@ -135,18 +135,21 @@ impl<M: Message> System<M> {
 
     /// Runs until no message is in flight. It blocks, so do not call it from asynchronous code.
     pub fn run(self, executor: Executor, cancel: &Cancel) -> Result<Ended<M>, Cancelled> {
-        let slots = match executor {
+        let mut slots = match executor {
             Executor::Inline if self.ports.is_empty() => super::inline::run(self.slots, cancel)?,
             Executor::PerturbedTokio(seed) => super::tasks::run(self.slots, self.ports, Some(seed), cancel)?,
             _ => super::tasks::run(self.slots, self.ports, None, cancel)?,
         };
         // Of equal steps, `min_by_key` keeps the first, which is the lowest actor.
-        let stop = slots.iter().filter_map(|slot| slot.stop.clone()).min_by_key(|stop| stop.step).or_else(|| {
+        let first = slots.iter_mut().filter(|slot| slot.fault.is_some()).min_by_key(|slot| slot.step);
+        let halted = first.and_then(|slot| slot.fault.take().map(|fault| (fault.at(slot.name, slot.step), fault)));
+        let (stop, fault) = halted.unzip();
+        let stop = stop.or_else(|| {
             let waiting = slots.iter().filter(|slot| slot.actor.as_ref().is_some_and(|actor| !actor.is_done()));
             let first = waiting.min_by_key(|slot| slot.step)?;
             Some(Fault::stalled("deadlock: it waits for a message, and none is in flight").at(first.name, first.step))
         });
-        Ok(Ended { stop, slots })
+        Ok(Ended { stop, fault, slots })
     }
 }
 
@@ -154,6 +157,8 @@ impl<M: Message> System<M> {
 pub struct Ended<M> {
     /// Why it ended early, if it did.
     pub stop: Option<Stop>,
+    /// The fault behind that stop, unless it was a deadlock.
+    pub fault: Option<Fault>,
     slots: Vec<Slot<M>>,
 }
 

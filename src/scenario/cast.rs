@@ -1,10 +1,10 @@
 //! One run's kinds, built for its seed, and the checks that they can work together.
 
 use super::roles::Chosen;
-use super::{InferenceRoles, MAX_STEPS, Scenario};
+use super::{InferenceRoles, Layout, MAX_STEPS, Scenario};
 use crate::actors::{
-    Clusterer, Context, Expert, ExpertSettings, Hippocampus, Inlined, Neocortex, PlantSettings, Probe, ProbeShape,
-    Protocol, Reference, Simulator, Single, Streams, Striatum,
+    Clusterer, Context, Course, Expert, ExpertSettings, Hippocampus, Inlined, Neocortex, PlantSettings, Probe,
+    ProbeShape, Protocol, Reference, Simulator, Single, Streams, StriatumActor,
 };
 use crate::clustering::KnownModel;
 use crate::control::Cost;
@@ -21,7 +21,7 @@ pub(super) struct Stage {
     pub name: &'static str,
     pub plant: Box<dyn Simulator>,
     pub settings: PlantSettings,
-    pub protocol: Protocol,
+    pub course: Course,
     pub clusterer: Option<Box<dyn Clusterer>>,
 }
 
@@ -30,12 +30,7 @@ pub(super) struct InferenceCast {
     pub stage: Stage,
     pub expert: (Box<dyn Expert>, ExpertSettings),
     pub hippocampus: Box<dyn Hippocampus>,
-    pub striatum: Box<dyn Striatum>,
-    pub start: Cost,
-    pub max_rounds: u64,
-    /// Whether the neocortex explores the expert's own plant and answers each cost. Otherwise it waits for the cost,
-    /// and then controls.
-    pub has_rounds: bool,
+    pub striatum: StriatumActor,
     pub transfer_change: Option<f64>,
 }
 
@@ -49,23 +44,27 @@ pub(super) struct Cast {
     pub inference: Option<InferenceCast>,
 }
 
-impl Scenario {
-    fn context<'a>(&'a self, streams: Streams, inlined: &'a Inlined) -> Context<'a> {
-        let (document, allow_process) = (&self.document, self.allow_process);
-        let (table, actor) = ("plant", "plant");
-        Context {
-            states: 0,
-            inputs: 0,
-            reference: None,
-            nominal: None,
-            document,
-            inlined,
-            table,
-            actor,
-            streams,
-            designed: &[],
-            allow_process,
+impl Cast {
+    pub fn layout(&self) -> Layout {
+        Layout {
+            protocol: self.inference.as_ref().map(|inference| inference.striatum.protocol),
+            modes: self.stage.plant.modes().len(),
+            transfers: self.inference.as_ref().is_some_and(|inference| inference.transfer_change.is_some()),
+            tracks: self.stage.course.reference.is_some(),
         }
+    }
+}
+
+/// The context of the kinds that meet a plant.
+pub(super) fn facing<'a>(plant: &'a dyn Simulator, context: &Context<'a>) -> Context<'a> {
+    let ((states, inputs), outputs) = (plant.size(), plant.outputs());
+    let (measures_state, outputs) = (outputs.is_none(), outputs.unwrap_or(states));
+    Context { states, inputs, outputs, measures_state, designed: plant.modes(), ..*context }
+}
+
+impl Scenario {
+    pub(super) fn context<'a>(&'a self, streams: Streams, inlined: &'a Inlined) -> Context<'a> {
+        Context { allow_process: self.allow_process, ..Context::new(&self.document, inlined, streams) }
     }
 
     /// The plant that the neocortex controls, with its settings.
@@ -84,13 +83,13 @@ impl Scenario {
     pub(super) fn cast(&self, streams: Streams, inlined: &Inlined) -> Result<Cast, InputError> {
         let (plant, settings) = self.learning_plant(streams, inlined)?;
         let (states, inputs) = plant.size();
-        let context = Context { states, inputs, designed: plant.modes(), ..self.context(streams, inlined) };
+        let context = facing(&*plant, &self.context(streams, inlined));
         let cost = self.cost(&Context { table: "cost", ..context })?;
         let reference = self.reference(&cost, &Context { table: "reference", ..context })?;
         let inference = self.inference.as_ref().map(|roles| self.inference_cast(roles, &cost, &context)).transpose()?;
-        let has_rounds = inference.as_ref().is_some_and(|inference| inference.has_rounds);
+        let has_rounds = inference.as_ref().is_some_and(|inference| inference.striatum.protocol == Protocol::Rounds);
 
-        let (shared, context) = (&self.neocortex.shared, Context { table: "neocortex", actor: "neocortex", ..context });
+        let (shared, context) = (&self.neocortex.shared, context.of("neocortex"));
         context.require(
             shared.nominal_noise.is_none_or(|noise| noise >= 0.0),
             "nominal_noise",
@@ -109,7 +108,7 @@ impl Scenario {
             ..context
         };
         let mut neocortex = (self.neocortex.build)(&context)?;
-        require_truth(neocortex.needs_truth(), &context)?;
+        context.require_truth(neocortex.needs_truth())?;
         context.require(
             !has_rounds || neocortex.critic().is_some(),
             "kind",
@@ -119,13 +118,12 @@ impl Scenario {
         let size = shared.probe_size.unwrap_or(if shared.probe == ProbeShape::Adaptive { 1e-3 } else { 1.0 });
         context.require(size >= 0.0, "probe_size", "a number, 0 or more")?;
         let probe = Probe { shape: shared.probe, size, states, inputs, noise: context.noise("probe") };
-        let protocol =
-            Protocol { reference: reference.clone(), ..protocol(shared.trials, shared.steps, &*plant, &context)? };
+        let course = Course { reference: reference.clone(), ..course(shared.trials, shared.steps, &*plant, &context)? };
         let clusterer = self.clusterer("clusterer", has_rounds, &context)?;
         Ok(Cast {
             streams,
             cost,
-            stage: Stage { name: "plant", plant, settings, protocol, clusterer },
+            stage: Stage { name: "plant", plant, settings, course, clusterer },
             neocortex,
             probe,
             inference,
@@ -146,25 +144,27 @@ impl Scenario {
             "kind",
             &expected,
         )?;
-        let has_rounds = plant.is_constant() && self.new_plant.is_none();
-        let role = |table| Context { table, actor: table, designed: plant.modes(), ..*context };
+        let protocol =
+            if plant.is_constant() && self.new_plant.is_none() { Protocol::Rounds } else { Protocol::OneFit };
+        let surroundings = facing(&*plant, context);
+        let role = |table| surroundings.of(table);
 
         let (shared, context) = (&roles.expert.shared, role("expert"));
         context.require(shared.motor_noise >= 0.0, "motor_noise", "a standard deviation, 0 or more")?;
         let expert = (roles.expert.build)(&context)?;
-        require_truth(expert.needs_truth(), &context)?;
-        let protocol = protocol(shared.trials, shared.steps, &*plant, &context)?;
+        context.require_truth(expert.needs_truth())?;
+        let course = course(shared.trials, shared.steps, &*plant, &context)?;
 
         let context = role("striatum");
         let striatum = (roles.striatum.build)(&context)?;
         let expected = "`constrained`: this kind needs a plant with one mode, and no [new_plant]";
-        context.require(has_rounds || !striatum.needs_policy(), "kind", expected)?;
-        let state_weight =
-            context.matrix("initial_weight", &roles.striatum.shared.initial_weight, Shape::Weight(context.states))?;
-        context.require(state_weight.is_positive_definite(), "initial_weight", "a positive definite weight")?;
+        context.require(protocol == Protocol::Rounds || !striatum.needs_policy(), "kind", expected)?;
+        let common = &roles.striatum.shared;
+        let striatum = StriatumActor::new(striatum, protocol, common.start(cost, &context)?, common.max_rounds);
 
         let transfer_change = self.file.transfer.as_ref().map(|transfer| transfer.change);
-        let possible = transfer_change.is_none_or(|change| change >= 0.0 && has_rounds && !plant.modes().is_empty());
+        let possible = transfer_change
+            .is_none_or(|change| change >= 0.0 && protocol == Protocol::Rounds && !plant.modes().is_empty());
         role("transfer").require(
             possible,
             "change",
@@ -175,13 +175,10 @@ impl Scenario {
             self.clusterer("expert's clusterer", plant.is_constant(), &context)?,
         );
         Ok(InferenceCast {
-            stage: Stage { name, plant, settings, protocol, clusterer },
+            stage: Stage { name, plant, settings, course, clusterer },
             expert: (expert, shared.clone()),
             hippocampus,
             striatum,
-            start: Cost { state_weight, cross_weight: None, ..cost.clone() },
-            max_rounds: roles.striatum.shared.max_rounds,
-            has_rounds,
             transfer_change,
         })
     }
@@ -198,7 +195,7 @@ impl Scenario {
         }
         let context = Context { table: "clusterer", actor, ..*context };
         let clusterer = (self.clusterer.build)(&context)?;
-        require_truth(clusterer.needs_truth(), &context)?;
+        context.require_truth(clusterer.needs_truth())?;
         Ok(Some(clusterer))
     }
 
@@ -259,20 +256,7 @@ fn build_plant(
     Ok(((chosen.build)(context)?, chosen.shared.clone()))
 }
 
-fn require_truth(needed: bool, context: &Context<'_>) -> Result<(), InputError> {
-    context.require(
-        !needed || !context.designed.is_empty(),
-        "kind",
-        "another kind: this one needs the true matrices, and the plant has none to tell",
-    )
-}
-
-fn protocol(
-    trials: u64,
-    steps: Option<u64>,
-    plant: &dyn Simulator,
-    context: &Context<'_>,
-) -> Result<Protocol, InputError> {
+fn course(trials: u64, steps: Option<u64>, plant: &dyn Simulator, context: &Context<'_>) -> Result<Course, InputError> {
     let trial_steps = steps.or(plant.scheduled_steps()).unwrap_or(DEFAULT_STEPS);
     context.require(trials > 0, "trials", "1 or more")?;
     let within = (1..=MAX_STEPS).contains(&trial_steps.saturating_mul(trials));
@@ -289,5 +273,5 @@ fn protocol(
         "steps",
         &format!("fewer steps or longer stays: this plant can switch {most} times in a run"),
     )?;
-    Ok(Protocol { trials, trial_steps, reference: None })
+    Ok(Course { trials, trial_steps, reference: None })
 }

@@ -2,14 +2,17 @@
 
 use std::path::Path;
 
+use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use super::cast::facing;
+use super::metric::Scorecard;
 use super::roles::{Chosen, TABLES, kind_of};
-use super::{InferenceRoles, SCENARIOS, Scenario};
-use crate::actors::{Inlined, Registry, Streams};
-use crate::files::{Document, InputError, MatrixSpec};
+use super::{InferenceRoles, Layout, Metric, SCENARIOS, Scenario};
+use crate::actors::{Context, Inlined, METRIC, Registry, Streams};
+use crate::files::{Document, InputError, MatrixSpec, Problem};
 
 /// A scenario's tables, apart from the contents of the roles'.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -28,6 +31,7 @@ pub(super) struct File {
     striatum: Option<IgnoredAny>,
     clusterer: Option<IgnoredAny>,
     pub transfer: Option<TransferTable>,
+    metric: IndexMap<String, IgnoredAny>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -61,6 +65,13 @@ pub struct Override {
     pub value: Value,
     /// What an error in it is blamed on.
     pub origin: String,
+}
+
+impl Override {
+    /// The setting that a command's `option` stands for.
+    pub(crate) fn implied(option: &str, key: &str, value: impl serde::Serialize) -> Self {
+        Self { key: key.to_owned(), value: serde_json::json!(value), origin: format!("`{option}=`") }
+    }
 }
 
 impl std::str::FromStr for Override {
@@ -100,7 +111,7 @@ impl Loader {
     /// Checks the scenario in a document. An override that changes a role's kind drops the document's settings for
     /// the old kind, which would mean something else or nothing to the new one.
     pub fn scenario_from(&self, mut document: Document, overrides: &[Override]) -> Result<Scenario, InputError> {
-        self.apply(&mut document, overrides)?;
+        apply(&self.registry, &mut document, overrides)?;
         let (scenario, inlined) = self.check(document)?;
         if inlined.is_empty() {
             return Ok(scenario);
@@ -114,30 +125,23 @@ impl Loader {
         Ok(self.check(document)?.0)
     }
 
-    fn apply(&self, document: &mut Document, overrides: &[Override]) -> Result<(), InputError> {
-        for (index, Override { key, value, origin }) in overrides.iter().enumerate() {
-            if let Some((table, role)) = TABLES.iter().find(|(table, _)| key.strip_prefix(table) == Some(".kind"))
-                && let Ok(old) = kind_of(&self.registry, document, table, role)
-                && let Some(new) =
-                    self.registry.kinds().find(|new| new.role == *role && value == new.kind && new.kind != old.kind)
-            {
-                for name in old.settings.keys() {
-                    let key = format!("{table}.{name}");
-                    if !(new.settings.contains_key(name) && overrides[..index].iter().any(|earlier| earlier.key == key))
-                    {
-                        document.remove(&key);
-                    }
-                }
-            }
-            // A table may take the place of a word, as a pattern does of `structure = "full"`.
-            if let Some((setting, _)) =
-                key.rsplit_once('.').filter(|(setting, _)| document.find(setting).is_some_and(Value::is_string))
-            {
-                document.remove(setting);
-            }
-            document.set(key, value.clone(), origin)?;
+    /// The registered metrics that apply to such a run.
+    fn scorecard(&self, file: &File, layout: &Layout, context: &Context<'_>) -> Result<Scorecard, InputError> {
+        let (registry, mut scorecard) = (&self.registry, Scorecard::default());
+        if let Some(name) = file.metric.keys().find(|name| registry.metrics().all(|info| info.kind != *name)) {
+            let known = registry.metrics().map(|info| info.kind.to_owned()).collect();
+            let unknown = Problem::Unknown { what: METRIC, name: name.clone(), known };
+            return Err(context.document.error_at(&format!("{METRIC}.{name}"), unknown));
         }
-        Ok(())
+        for info in registry.metrics() {
+            let table = &format!("{METRIC}.{}", info.kind);
+            let chosen = Chosen::<dyn Metric>::of(registry, context.document, table, info)?;
+            let metric = (chosen.build)(&Context { table, actor: info.kind, ..*context })?;
+            if metric.applies(layout) {
+                scorecard.add(info.kind, metric);
+            }
+        }
+        Ok(scorecard)
     }
 
     /// Reads every role, and builds them once to see that they fit together.
@@ -174,16 +178,45 @@ impl Loader {
             neocortex: Chosen::read(registry, &document, "neocortex")?,
             clusterer: Chosen::read(registry, &document, "clusterer")?,
             inference,
-            metrics: Vec::new(),
+            layout: Default::default(),
+            scorecard: Default::default(),
             allow_process: self.allow_process,
             document,
             file,
         };
         let inlined = Inlined::default();
-        scenario.metrics =
-            super::metrics::of(&scenario.cast(Streams { seed: scenario.file.seed, replicate: 0 }, &inlined)?);
+        let streams = Streams { seed: scenario.file.seed, replicate: 0 };
+        let cast = scenario.cast(streams, &inlined)?;
+        let (context, layout) = (facing(&*cast.stage.plant, &scenario.context(streams, &inlined)), cast.layout());
+        (scenario.scorecard, scenario.layout) = (self.scorecard(&scenario.file, &layout, &context)?, layout);
         Ok((scenario, inlined.into_inner()))
     }
+}
+
+/// Lays the overrides over a document, in order.
+pub(super) fn apply(registry: &Registry, document: &mut Document, overrides: &[Override]) -> Result<(), InputError> {
+    for (index, Override { key, value, origin }) in overrides.iter().enumerate() {
+        if let Some((table, role)) = TABLES.iter().find(|(table, _)| key.strip_prefix(table) == Some(".kind"))
+            && let Ok(old) = kind_of(registry, document, table, role)
+            && let Some(new) =
+                registry.kinds().find(|new| new.role == *role && value == new.kind && new.kind != old.kind)
+        {
+            for name in old.settings.keys() {
+                let key = format!("{table}.{name}");
+                if !(new.settings.contains_key(name) && overrides[..index].iter().any(|earlier| earlier.key == key)) {
+                    document.remove(&key);
+                }
+            }
+        }
+        // A table may take the place of a word, as a pattern does of `structure = "full"`.
+        if let Some((setting, _)) =
+            key.rsplit_once('.').filter(|(setting, _)| document.find(setting).is_some_and(Value::is_string))
+        {
+            document.remove(setting);
+        }
+        document.set(key, value.clone(), origin)?;
+    }
+    Ok(())
 }
 
 impl Scenario {

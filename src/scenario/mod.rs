@@ -1,4 +1,5 @@
-//! Scenarios: a TOML file becomes a wired system of actors, which is run and scored.
+//! Scenarios: a TOML file becomes a wired system of actors, which is run and scored. A log goes through the
+//! same actors, whose [`Kinds`] are picked in the same way.
 //!
 //! ```
 //! use limbic::runtime::Status;
@@ -15,15 +16,19 @@ mod cast;
 mod control_score;
 mod inference_score;
 mod load;
-mod metrics;
+mod metric;
+mod on_log;
 mod result;
 mod roles;
 mod shipped;
+mod standard_metrics;
 mod wiring;
 
 pub use load::{Loader, Override};
-pub use metrics::{Metric, Sense};
-pub use result::{Control, Inference, Interval, PhaseRecord, RunResult, Transfer};
+pub use metric::{Layout, Metric, MetricInfo, Sense};
+pub use on_log::Kinds;
+pub(crate) use on_log::{Conclusion, LogCast, Premises};
+pub use result::{Control, Inference, Interval, Labelling, PhaseRecord, RunResult, Totals, Transfer};
 pub(crate) use shipped::{SCENARIOS, STUDIES};
 
 use crate::actors::{
@@ -47,10 +52,10 @@ pub struct Scenario {
     plant: Chosen<dyn Simulator, PlantSettings>,
     new_plant: Option<Chosen<dyn Simulator, PlantSettings>>,
     neocortex: Chosen<dyn Neocortex, NeocortexSettings>,
-
     clusterer: Chosen<dyn Clusterer>,
     inference: Option<InferenceRoles>,
-    metrics: Vec<Metric>,
+    layout: Layout,
+    scorecard: metric::Scorecard,
 }
 
 #[derive(Clone)]
@@ -92,13 +97,14 @@ impl Scenario {
     /// Runs it once. It blocks, so do not call it from asynchronous code.
     pub fn run(&self, options: &RunOptions) -> Result<RunResult, RunError> {
         let streams = Streams { seed: options.seed.unwrap_or(self.file.seed), replicate: options.replicate };
+        let options = &RunOptions { record: options.record || self.scorecard.needs_samples(), ..options.clone() };
         let outcome = wiring::run(self.cast(streams, &Default::default())?, options)?;
         result::score(self, outcome, streams, options)
     }
 
     /// The metrics that its runs give, in order.
-    pub fn metrics(&self) -> &[Metric] {
-        &self.metrics
+    pub fn metrics(&self) -> &[MetricInfo] {
+        &self.scorecard.infos
     }
 
     /// The scenario as it is run: overrides applied, and no file named.

@@ -1,6 +1,7 @@
 //! What a run gives.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -77,6 +78,18 @@ pub struct Inference {
     /// The start and each step; empty unless recorded.
     #[serde(skip)]
     pub iterates: Vec<Iterate>,
+    /// The relative distance of the neocortex's last answer from the expert's measured gain.
+    #[serde(skip)]
+    pub misfit: Option<f64>,
+    /// The same from the expert's true gain, if it has one.
+    #[serde(skip)]
+    pub gain_error: Option<f64>,
+    /// The share by which the inferred cost's optimum costs too much on the changed or new plant.
+    #[serde(skip)]
+    pub regret: Option<f64>,
+    /// The same for the gain that the neocortex learnt on the new plant.
+    #[serde(skip)]
+    pub excess_cost: Option<f64>,
 }
 
 /// The inferred cost on a changed plant, beside the expert's gain copied there.
@@ -109,8 +122,41 @@ pub struct Control {
     pub mode_count: usize,
     /// One per interval of the schedule; none for a plant with no known matrices.
     pub intervals: Vec<Interval>,
-    /// The gain at the last step.
-    pub final_gain: Matrix,
+    /// The gain at the last step, if the controller has one.
+    pub final_gain: Option<Matrix>,
+    /// What the steps add up to.
+    #[serde(skip)]
+    pub totals: Totals,
+    /// The same under an oracle, with the same noise; `None` if there is none, or if either did not finish.
+    #[serde(skip)]
+    pub oracle: Option<Totals>,
+    /// Each step's mode.
+    #[serde(skip)]
+    pub modes: Arc<Labelling>,
+}
+
+/// What the true states and the inputs of a run add up to.
+#[derive(Debug, Clone, Copy)]
+pub struct Totals {
+    /// The sum of the steps' costs.
+    pub cost: f64,
+    /// The largest ‖x‖.
+    pub peak: f64,
+    /// The root mean square of x − r, over that of r; NaN without a reference.
+    pub tracking_error: f64,
+}
+
+/// The accounts of each step's mode.
+#[derive(Debug, Clone)]
+pub struct Labelling {
+    /// The true modes; empty if they are unknown.
+    pub truth: Labels,
+    /// The clusterer's labels when it gave them.
+    pub live: Labels,
+    /// Its labels after resets and merges.
+    pub hindsight: Labels,
+    /// The steps at which it reset.
+    pub resets: Vec<u64>,
 }
 
 /// One interval of a schedule.
@@ -122,14 +168,14 @@ pub struct Interval {
     pub end: u64,
     /// The true mode.
     pub mode: ModeId,
-    /// The gain in use at its end; with a reference, [Kx Kr].
-    pub gain: Matrix,
+    /// The gain in use at its end, if the controller has one; with a reference, [Kx Kr].
+    pub gain: Option<Matrix>,
     /// The optimal gain there, if there is one.
     pub optimal_gain: Option<Matrix>,
     /// The distance between them, relative to the optimum.
-    pub gain_error: f64,
+    pub gain_error: Option<f64>,
     /// The spectral radius of the true plant under `gain`.
-    pub closed_loop_radius: f64,
+    pub closed_loop_radius: Option<f64>,
 }
 
 /// Every step of one plant.
@@ -141,31 +187,10 @@ pub struct PhaseRecord {
     pub reference: Option<Matrix>,
     /// Per step, the relative distance of the gain in use from the optimal one; NaN where that is unknown.
     pub gain_error: Vec<f64>,
-    /// The true modes; empty if they are unknown.
-    pub true_modes: Labels,
-    /// The clusterer's labels when it gave them.
-    pub live_modes: Labels,
-    /// Its labels after resets and merges.
-    pub hindsight_modes: Labels,
-    /// The steps at which it reset.
-    pub resets: Vec<u64>,
+    /// Each step's mode.
+    pub modes: Arc<Labelling>,
     /// (step, mode, weight) of each responsibility over 1%, by step.
     pub responsibilities: Vec<(u64, ModeId, f64)>,
-}
-
-/// What scoring collects on its way.
-#[derive(Default)]
-pub(super) struct Scores {
-    values: Vec<(Cow<'static, str>, f64)>,
-    /// Metrics that do not apply to this run, such as the error in a mode that it never visited.
-    pub absent: Vec<String>,
-    pub warnings: Vec<String>,
-}
-
-impl Scores {
-    pub fn set(&mut self, name: impl Into<Cow<'static, str>>, value: impl Into<f64>) {
-        self.values.push((name.into(), value.into()));
-    }
 }
 
 pub(super) fn score(
@@ -174,47 +199,41 @@ pub(super) fn score(
     streams: Streams,
     options: &RunOptions,
 ) -> Result<RunResult, RunError> {
-    let mut scores = Scores::default();
-    let inference = inference_score::score(&outcome, streams, &mut scores);
-    let has_rounds = outcome.inferred.as_ref().is_some_and(|inferred| inferred.has_rounds);
+    let mut warnings = Vec::new();
+    let inference = inference_score::score(&outcome, streams, &mut warnings);
+    let controls = scenario.layout.controls();
     let control =
-        (!has_rounds).then(|| control_score::score(scenario, &outcome, streams, options, &mut scores)).transpose()?;
+        controls.then(|| control_score::score(scenario, &outcome, streams, options, &mut warnings)).transpose()?;
 
     let success = if outcome.inferred.is_some() { Status::Converged } else { Status::Completed };
     let status = outcome.stop.as_ref().map_or(success, |stop| stop.status);
-    // A striatum that ran out of rounds still has a cost to judge.
-    let is_judged = status.is_success() || status == Status::Stalled && has_rounds;
-    let metrics =
-        scenario.metrics.iter().filter(|metric| scores.absent.iter().all(|name| *name != metric.name)).map(|metric| {
-            let measured = scores
-                .values
-                .iter()
-                .find(|(name, value)| *name == metric.name && !value.is_nan())
-                .map(|(_, value)| *value);
-            let worst = metric.sense.worst();
-            (metric.name.clone(), if is_judged { measured.or(worst) } else { worst.or(measured) }.unwrap_or(0.0))
-        });
-    Ok(RunResult {
+    let mut result = RunResult {
         format_version: FORMAT_VERSION,
         scenario: scenario.document.name().to_owned(),
         seed: streams.seed,
         replicate: streams.replicate,
-        kinds: kinds(scenario, has_rounds),
+        kinds: kinds(scenario),
         status,
         stop: outcome.stop,
-        metrics: metrics.collect(),
+        metrics: IndexMap::new(),
         dt: outcome.learning.dt,
         inference,
         control,
-        warnings: scores.warnings,
+        warnings,
         demonstration: outcome.inferred.and_then(|inferred| inferred.demonstration.into_record()),
         learning: outcome.learning.into_record(),
-    })
+    };
+    // A striatum that ran out of rounds still has a cost to judge.
+    let is_judged = status.is_success() || status == Status::Stalled && !controls && result.inference.is_some();
+    result.metrics = scenario.scorecard.score(&result, is_judged);
+    Ok(result)
 }
 
-fn kinds(scenario: &Scenario, has_rounds: bool) -> IndexMap<&'static str, &'static str> {
+fn kinds(scenario: &Scenario) -> IndexMap<&'static str, &'static str> {
     let mut kinds = IndexMap::from([("plant", scenario.plant.kind), ("neocortex", scenario.neocortex.kind)]);
-    kinds.extend((!has_rounds || scenario.names_a_clusterer()).then_some(("clusterer", scenario.clusterer.kind)));
+    kinds.extend(
+        (scenario.layout.controls() || scenario.names_a_clusterer()).then_some(("clusterer", scenario.clusterer.kind)),
+    );
     if let Some(roles) = &scenario.inference {
         kinds.extend([
             ("expert", roles.expert.kind),
@@ -226,25 +245,17 @@ fn kinds(scenario: &Scenario, has_rounds: bool) -> IndexMap<&'static str, &'stat
 }
 
 impl Phase {
-    pub fn true_modes(&self) -> Labels {
-        let mut labels = Labels::default();
-        self.journal.intervals.iter().for_each(|interval| labels.extend_to(interval.end, Some(interval.mode)));
-        labels
-    }
-
     fn into_record(self) -> Option<PhaseRecord> {
-        let (true_modes, series) = (self.true_modes(), self.journal.series?);
+        let series = self.journal.series?;
         let samples = series.samples.into_samples();
-        let (rows, states) = samples.states.shape();
+        let rows = samples.states.rows();
         Some(PhaseRecord {
-            reference: (!series.reference.is_empty()).then(|| Matrix::from_flat(rows, states, series.reference)),
+            reference: (!series.reference.is_empty())
+                .then(|| Matrix::from_flat(rows, series.reference.len() / rows, series.reference)),
             samples,
             gain_error: series.gain_error,
-            true_modes,
-            live_modes: self.findings.live,
-            hindsight_modes: self.findings.hindsight,
-            resets: self.findings.resets,
-            responsibilities: self.findings.responsibilities.unwrap_or_default(),
+            modes: self.modes,
+            responsibilities: self.responsibilities,
         })
     }
 }

@@ -1,9 +1,10 @@
 //! Reading a role's table: its kind, the settings of that kind, and those that all its kinds share.
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::actors::{Factory, KindInfo, NoSettings, Registry, Role};
+use crate::actors::{Factory, KindInfo, NoSettings, Registry, Role, defaults};
 use crate::files::{Document, InputError, Problem};
 
 /// The tables that hold a role, each with that role's name.
@@ -45,11 +46,16 @@ pub(super) fn kind_of<'a>(
     })
 }
 
-impl<R: Role + ?Sized, S: DeserializeOwned> Chosen<R, S> {
+impl<R: Role + ?Sized, S: Default + Serialize + DeserializeOwned> Chosen<R, S> {
     pub fn read(registry: &Registry, document: &Document, table: &str) -> Result<Self, InputError> {
+        Self::of(registry, document, table, kind_of(registry, document, table, R::NAME)?)
+    }
+
+    /// The kind `info`, with the settings in `table`.
+    pub fn of(registry: &Registry, document: &Document, table: &str, info: &KindInfo) -> Result<Self, InputError> {
         let given = document.get::<Option<Map<String, Value>>>(table)?.unwrap_or_default();
-        let info = kind_of(registry, document, table, R::NAME)?;
-        let (mut own, mut shared) = (info.settings.clone(), info.shared_settings.clone());
+
+        let (mut own, mut shared) = (info.settings.clone(), defaults::<S>());
         for (name, value) in given.into_iter().filter(|(name, _)| name != "kind") {
             match own.get_mut(&name).or(shared.get_mut(&name)) {
                 Some(setting) => *setting = value,

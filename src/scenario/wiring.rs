@@ -1,29 +1,33 @@
 //! Who sends what to whom.
 
-use super::RunOptions;
+use std::sync::Arc;
+
 use super::cast::{Cast, InferenceCast, Stage};
+use super::{Labelling, RunOptions};
 use crate::actors::{
-    ClustererActor, ClustererInput, Driver, Envelope, ExpertActor, Findings, HippocampusActor, Journal, Listener,
-    NeocortexActor, NeocortexInput, PlantActor, PlantInput, PlantLinks, PlantSettings, Probe, ProbeShape, Protocol,
-    Streams, StriatumActor, StriatumInput,
+    Brief, ClustererActor, ClustererInput, Course, Driver, Envelope, ExpertActor, Findings, HippocampusActor,
+    HippocampusInput, Journal, Listener, NeocortexActor, NeocortexInput, PlantActor, PlantInput, PlantLinks,
+    PlantSettings, PlantSource, Probe, ProbeShape, Protocol, Streams, StriatumActor, StriatumInput,
 };
 use crate::adaptive::ControlTask;
+use crate::clustering::{Labels, ModeId};
 use crate::control::Cost;
 use crate::runtime::{Address, Cancelled, Ended, Stop, System};
 
 /// What one plant and its clusterer wrote down.
 pub(super) struct Phase {
     pub journal: Journal,
-    pub findings: Findings,
+    pub modes: Arc<Labelling>,
+    pub responsibilities: Vec<(u64, ModeId, f64)>,
     pub dt: Option<f64>,
-    pub mode_total: usize,
 }
 
 /// What is left of the roles that infer a cost.
 pub(super) struct Inferred {
     pub demonstration: Phase,
     pub striatum: StriatumActor,
-    pub has_rounds: bool,
+    /// The hippocampus's.
+    pub warnings: Vec<String>,
     pub transfer_change: Option<f64>,
 }
 
@@ -32,7 +36,7 @@ pub(super) struct Outcome {
     pub task: ControlTask,
     pub learning: Phase,
     /// What it takes to put another controller under the same conditions.
-    pub conditions: (PlantSettings, Protocol, Probe),
+    pub conditions: (PlantSettings, Course, Probe),
     pub inferred: Option<Inferred>,
 }
 
@@ -41,7 +45,6 @@ struct Placed {
     plant: Address<PlantInput>,
     clusterer: Option<Address<ClustererInput>>,
     dt: Option<f64>,
-    mode_total: usize,
 }
 
 /// A controller, as its plant and clusterer need to know it.
@@ -49,7 +52,9 @@ struct Seat {
     controller: Driver,
     listener: Listener,
     knows_truth: bool,
-    sees_state: bool,
+    is_spared_noise: bool,
+    /// Whether the truth is to pass through the clusterer to its listener.
+    listener_knows_truth: bool,
 }
 
 struct Wiring<'a> {
@@ -62,36 +67,36 @@ struct Wiring<'a> {
 pub(super) fn run(cast: Cast, options: &RunOptions) -> Result<Outcome, Cancelled> {
     let Cast { streams, cost, stage, neocortex: kind, probe, inference } = cast;
     let task =
-        ControlTask::new(cost.clone(), stage.protocol.reference.as_ref().map(|reference| reference.dynamics.clone()));
-    let conditions = (stage.settings.clone(), stage.protocol.clone(), probe.clone());
+        ControlTask::new(cost.clone(), stage.course.reference.as_ref().map(|reference| reference.dynamics.clone()));
+    let conditions = (stage.settings.clone(), stage.course.clone(), probe.clone());
     let mut wiring = Wiring { system: System::for_trial(options.trial), streams, task: &task, record: options.record };
 
     let neocortex = wiring.system.reserve("neocortex");
-    let expected = if stage.clusterer.is_some() { stage.protocol.trials * stage.protocol.trial_steps } else { 0 };
+    let expected = if stage.clusterer.is_some() { stage.course.trials * stage.course.trial_steps } else { 0 };
     let seat = Seat {
         controller: Driver::Neocortex(neocortex),
         listener: Listener::Neocortex(neocortex),
         knows_truth: kind.needs_truth(),
-        sees_state: false,
+        is_spared_noise: false,
+        listener_knows_truth: false,
     };
     let learning = wiring.place_stage(stage, "clusterer", seat, probe.shape == ProbeShape::Adaptive);
-    let first_cost = inference
-        .as_ref()
-        .map_or(Some(cost.clone()), |inference| inference.has_rounds.then(|| inference.start.clone()));
-    let mut actor = NeocortexActor::new(kind, learning.plant, probe, first_cost, expected);
-
-    let inference =
-        inference.map(|cast| ((cast.has_rounds, cast.transfer_change), wiring.place_inference(cast, cost, neocortex)));
-    if let Some(((true, _), (_, striatum))) = inference {
-        actor = actor.answering(striatum);
+    let (mut first_cost, mut answers, mut placed) = (Some(cost.clone()), None, None);
+    if let Some(cast) = inference {
+        let (has_rounds, transfer_change) = (cast.striatum.protocol == Protocol::Rounds, cast.transfer_change);
+        first_cost = has_rounds.then(|| cast.striatum.cost.clone());
+        let addresses = wiring.place_inference(cast, cost, neocortex, has_rounds && kind.needs_truth());
+        (answers, placed) = (has_rounds.then_some(addresses.2), Some((addresses, transfer_change)));
     }
-    wiring.system.place(neocortex, actor);
+    wiring
+        .system
+        .place(neocortex, NeocortexActor::new(kind, first_cost, answers).controlling(learning.plant, probe, expected));
 
     let mut ended = wiring.system.run(options.executor, &options.cancel)?;
-    let inferred = inference.map(|((has_rounds, transfer_change), (demonstration, striatum))| Inferred {
+    let inferred = placed.map(|((demonstration, hippocampus, striatum), transfer_change)| Inferred {
         demonstration: demonstration.collect(&mut ended),
         striatum: ended.take(striatum),
-        has_rounds,
+        warnings: ended.take::<HippocampusActor>(hippocampus).warnings,
         transfer_change,
     });
     Ok(Outcome { learning: learning.collect(&mut ended), stop: ended.stop, task, conditions, inferred })
@@ -100,25 +105,26 @@ pub(super) fn run(cast: Cast, options: &RunOptions) -> Result<Outcome, Cancelled
 impl Wiring<'_> {
     fn place_stage(&mut self, stage: Stage, clusterer_name: &'static str, seat: Seat, counts_probe: bool) -> Placed {
         let plant = self.system.reserve(stage.name);
-        let clusterer_knows_truth = stage.clusterer.as_ref().is_some_and(|kind| kind.needs_truth());
+        let clusterer_knows_truth =
+            seat.listener_knows_truth || stage.clusterer.as_ref().is_some_and(|kind| kind.needs_truth());
         let clusterer = stage.clusterer.map(|kind| {
             let (address, steps) =
-                (self.system.reserve(clusterer_name), stage.protocol.trials * stage.protocol.trial_steps);
+                (self.system.reserve(clusterer_name), stage.course.trials * stage.course.trial_steps);
             self.system.place(address, ClustererActor::new(kind, seat.listener, steps, self.record));
             address
         });
         let links = PlantLinks {
             controller: seat.controller,
             controller_knows_truth: seat.knows_truth,
-            controller_sees_state: seat.sees_state,
+            controller_is_spared_noise: seat.is_spared_noise,
             clusterer,
             clusterer_knows_truth,
             port: stage.plant.port().map(|port| self.system.open(port, plant)),
         };
-        let placed = Placed { plant, clusterer, dt: stage.plant.dt(), mode_total: stage.plant.modes().len() };
+        let placed = Placed { plant, clusterer, dt: stage.plant.dt() };
         let (sensor, journal) =
             (self.streams.stream(stage.name, "sensor"), Journal::new(self.task.clone(), counts_probe, self.record));
-        self.system.place(plant, PlantActor::new(stage.plant, links, stage.settings, stage.protocol, sensor, journal));
+        self.system.place(plant, PlantActor::new(stage.plant, links, stage.settings, stage.course, sensor, journal));
         placed
     }
 
@@ -127,26 +133,28 @@ impl Wiring<'_> {
         cast: InferenceCast,
         cost: Cost,
         neocortex: Address<NeocortexInput>,
-    ) -> (Placed, Address<StriatumInput>) {
-        let InferenceCast { stage, expert: (kind, settings), start, has_rounds, max_rounds, .. } = cast;
+        knows_truth: bool,
+    ) -> (Placed, Address<HippocampusInput>, Address<StriatumInput>) {
+        let InferenceCast { stage, expert: (kind, settings), striatum: mut actor, .. } = cast;
         let (expert, hippocampus, striatum) =
             (self.system.reserve("expert"), self.system.reserve("hippocampus"), self.system.reserve("striatum"));
-        self.system
-            .place(striatum, StriatumActor::new(cast.striatum, neocortex, start, has_rounds, max_rounds, self.record));
-        self.system.place(
-            hippocampus,
-            HippocampusActor::new(cast.hippocampus, striatum, !has_rounds, stage.settings.input_limit),
-        );
+        let plant =
+            if actor.protocol == Protocol::Rounds { PlantSource::Neocortex } else { PlantSource::Demonstration };
+        let brief = Brief { plant, knows_truth, delay: 0, discount: cost.discount };
+        self.system.place(hippocampus, HippocampusActor::new(cast.hippocampus, striatum, brief));
+        (actor.neocortex, actor.recorded) = (Some(neocortex), self.record.then(Vec::new));
+        self.system.place(striatum, actor);
         let seat = Seat {
             controller: Driver::Expert(expert),
             listener: Listener::Hippocampus(hippocampus),
             knows_truth: kind.needs_truth(),
-            sees_state: !settings.sees_sensor_noise,
+            is_spared_noise: !settings.sees_sensor_noise,
+            listener_knows_truth: knows_truth,
         };
         let placed = self.place_stage(stage, "expert's clusterer", seat, false);
         let motor = (self.streams.stream("expert", "motor"), settings.motor_noise);
         self.system.place(expert, ExpertActor { kind, plant: placed.plant, cost, motor });
-        (placed, striatum)
+        (placed, hippocampus, striatum)
     }
 }
 
@@ -157,6 +165,9 @@ impl Placed {
             self.clusterer.map(|address| ended.take::<ClustererActor>(address).findings).unwrap_or_default();
         journal.close_interval();
         findings.settle();
-        Phase { journal, findings, dt: self.dt, mode_total: self.mode_total }
+        let (Findings { live, hindsight, resets, responsibilities }, mut truth) = (findings, Labels::default());
+        journal.intervals.iter().for_each(|interval| truth.extend_to(interval.end, Some(interval.mode)));
+        let modes = Arc::new(Labelling { truth, live, hindsight, resets });
+        Phase { journal, modes, responsibilities: responsibilities.unwrap_or_default(), dt: self.dt }
     }
 }

@@ -11,7 +11,7 @@ use super::draw::Draw;
 use super::rows::Score;
 use crate::actors::Streams;
 use crate::runtime::{Cancelled, Fault, Status, catch_panic};
-use crate::scenario::{Loader, Metric, Override, RunError, RunOptions, RunResult, Scenario};
+use crate::scenario::{Loader, MetricInfo, Override, RunError, RunOptions, RunResult, Scenario};
 
 /// All that decides a study's rows.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub(super) struct Design {
     pub keys: Vec<String>,
     pub groups: Vec<Group>,
     pub draws: IndexMap<String, Draw>,
-    pub metrics: Vec<Metric>,
+    pub metrics: Vec<MetricInfo>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use super::manifest::Manifest;
 use super::{Estimate, Rate, Shard, Trials};
 use crate::files::FORMAT_VERSION;
 use crate::runtime::Status;
-use crate::scenario::{Metric, Sense};
+use crate::scenario::{MetricInfo, Sense};
 
 const WORST_LISTED: usize = 5;
 
@@ -37,7 +37,7 @@ pub struct StudyResult {
     /// The varied keys.
     pub keys: Vec<String>,
     /// Every metric.
-    pub metrics: Vec<Metric>,
+    pub metrics: Vec<MetricInfo>,
     /// The metrics that the study wants shown; the first ranks the worst trials.
     pub shown: Vec<String>,
     /// One per case and point of the grid.

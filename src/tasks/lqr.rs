@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::TaskError;
+use super::formulation::formulated;
+use super::{Formulation, TaskError};
 use crate::control::{self, Cost, Domain, Plant};
 use crate::files::{CostFile, FORMAT_VERSION, GivenCost, InputError, Model};
 use crate::linalg::Matrix;
@@ -22,22 +23,9 @@ pub struct LqrResult {
     pub closed_loop_radius: f64,
     /// What the model file calls the plant.
     pub name: Option<String>,
-    /// A, after any sampling.
-    pub a: Matrix,
-    /// B, after any sampling.
-    pub b: Matrix,
-    /// The time domain of the gain.
-    pub time: Domain,
-    /// The time step.
-    pub dt: Option<f64>,
-    /// S.
-    pub state_weight: Matrix,
-    /// R.
-    pub input_weight: Matrix,
-    /// N.
-    pub cross_weight: Option<Matrix>,
-    /// γ.
-    pub discount: f64,
+    /// The plant, after any sampling, and the cost.
+    #[serde(flatten)]
+    pub formulation: Formulation,
     /// The states' names, if the model or the cost gives them.
     pub states: Option<Vec<String>>,
     /// The inputs' names, if the model or the cost gives them.
@@ -46,12 +34,7 @@ pub struct LqrResult {
     pub warnings: Vec<String>,
 }
 
-impl LqrResult {
-    /// The plant that the gain is for.
-    pub fn plant(&self) -> Plant {
-        Plant { a: self.a.clone(), b: self.b.clone(), domain: self.time }
-    }
-}
+formulated!(LqrResult, formulation);
 
 /// The optimal gain for `model` under `cost`, or else under the model's own weights; S and R default to I.
 ///
@@ -115,7 +98,7 @@ fn solve(model: &Model) -> Result<LqrResult, TaskError> {
                 .into(),
         );
     }
-    let Cost { state_weight, input_weight, cross_weight, discount } = cost;
+
     Ok(LqrResult {
         format_version: FORMAT_VERSION,
         gain,
@@ -123,14 +106,7 @@ fn solve(model: &Model) -> Result<LqrResult, TaskError> {
         residual,
         closed_loop_radius,
         name: model.name.clone(),
-        a: plant.a,
-        b: plant.b,
-        time: plant.domain,
-        dt: model.dt,
-        state_weight,
-        input_weight,
-        cross_weight,
-        discount,
+        formulation: Formulation::new(plant, model.dt, cost),
         states: model.states.clone(),
         inputs: model.inputs.clone(),
         warnings,

@@ -1,5 +1,6 @@
 //! One function per command, shared by the command line and the Python package.
 
+mod formulation;
 pub mod infer;
 pub mod learn;
 pub mod lqr;
@@ -9,7 +10,11 @@ pub mod transfer;
 
 use std::error::Error;
 
+pub use formulation::Formulation;
+
+use crate::actors::Refusal;
 use crate::files::InputError;
+use crate::runtime::Fault;
 
 /// Why a command has no result. The cause is the typed error of the module that found it; downcast to inspect it.
 #[derive(Debug, thiserror::Error)]
@@ -49,5 +54,21 @@ impl TaskError {
 impl From<InputError> for TaskError {
     fn from(error: InputError) -> Self {
         Self::bad_input(error)
+    }
+}
+
+impl From<Refusal> for TaskError {
+    fn from(refusal: Refusal) -> Self {
+        Self::no_answer(refusal)
+    }
+}
+
+impl From<Fault> for TaskError {
+    fn from(fault: Fault) -> Self {
+        if fault.cause().is::<InputError>() {
+            Self::BadInput(fault.into_cause())
+        } else {
+            Self::NoAnswer(fault.into_cause())
+        }
     }
 }

@@ -1,23 +1,27 @@
 //! The modes in a log.
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::TaskError;
-use crate::clustering::partition::{MAX_MODES, Segment, partition};
+use crate::clustering::partition::{MAX_MODES, Segment};
 use crate::files::{FORMAT_VERSION, Log};
+use crate::scenario::{Kinds, LogCast};
 
 /// A log's modes, and where each holds.
 #[derive(Debug, Clone, Serialize)]
 pub struct SegmentResult {
     /// The version of this format.
     pub format_version: u32,
+    /// The kind in each role.
+    pub kinds: IndexMap<&'static str, &'static str>,
     /// The number of modes.
     pub mode_count: usize,
     /// The segments in order, in data rows from 0.
     pub segments: Vec<Segment>,
     /// How many earlier rows the modes' laws use, because the noise has a memory.
     pub lags: usize,
-    /// The fewest rows that could have made a mode.
+    /// The fewest rows that could have made a mode; 0 if the clusterer does not say.
     pub shortest_mode: usize,
     /// The log's step.
     pub dt: Option<f64>,
@@ -35,25 +39,34 @@ pub struct SegmentResult {
 /// Finds the stretches of `log` that follow one linear law each, and which of them follow the same.
 /// The log's inputs are optional.
 pub fn segment(log: Log) -> Result<SegmentResult, TaskError> {
-    let found = partition(&log.samples).map_err(TaskError::no_answer)?;
-    let mut warnings = log.warnings.clone();
-    if found.mode_count > MAX_MODES / 2 {
-        warnings.push(format!(
-            "{} modes, where at most {MAX_MODES} are told apart: the plant may be nonlinear or drifting, and these its \
+    Kinds::default().segment(log)
+}
+
+impl Kinds {
+    /// [`segment`], by the `clusterer` that is set.
+    pub fn segment(&self, log: Log) -> Result<SegmentResult, TaskError> {
+        let mut cast = LogCast::new(self, &["clusterer"], &[], (log.states.len(), log.inputs.len()))?;
+        let found = cast.segment(&log)?;
+        let mut warnings = log.warnings.clone();
+        if found.mode_count > MAX_MODES / 2 {
+            warnings.push(format!(
+                "{} modes are many: the plant may be nonlinear or drifting, and these its \
              linear pieces. Narrow the log with --from and --to",
-            found.mode_count
-        ));
+                found.mode_count
+            ));
+        }
+        Ok(SegmentResult {
+            format_version: FORMAT_VERSION,
+            kinds: cast.kinds,
+            mode_count: found.mode_count,
+            segments: found.segments,
+            lags: found.lags,
+            shortest_mode: found.shortest_mode,
+            dt: log.dt,
+            states: log.states.clone(),
+            inputs: log.inputs.clone(),
+            warnings,
+            log,
+        })
     }
-    Ok(SegmentResult {
-        format_version: FORMAT_VERSION,
-        mode_count: found.mode_count,
-        segments: found.segments,
-        lags: found.lags,
-        shortest_mode: found.shortest_mode,
-        dt: log.dt,
-        states: log.states.clone(),
-        inputs: log.inputs.clone(),
-        warnings,
-        log,
-    })
 }

@@ -51,11 +51,12 @@ pub struct CopiedGain {
     pub regret: f64,
 }
 
-/// The optimal controller for `model` under `cost`, which as a rule is the result of [`infer`](super::infer::infer).
+/// The optimal controller for `model` under `cost`, which is a reference to the result of
+/// [`infer`](super::infer::infer) or to a cost file.
 ///
 /// A continuous cost is converted exactly for a continuous model with a step. Any other mismatch in time is refused.
-pub fn transfer(cost: &CostFile, model: &Model) -> Result<TransferResult, TaskError> {
-    let (n, m) = model.plant.b.shape();
+pub fn transfer(cost: impl Into<CostFile>, model: &Model) -> Result<TransferResult, TaskError> {
+    let (cost, (n, m)) = (&cost.into(), model.plant.b.shape());
     let original = cost.weights(n, m)?.cost(n, m);
     let hold = model.dt.filter(|_| model.plant.domain == Domain::Continuous && cost.time == Some(Domain::Continuous));
     let convert = |cost: Cost| {
@@ -103,6 +104,12 @@ pub fn transfer(cost: &CostFile, model: &Model) -> Result<TransferResult, TaskEr
         }
     });
     Ok(TransferResult { controller, spread, copied })
+}
+
+impl From<&Self> for CostFile {
+    fn from(file: &Self) -> Self {
+        file.clone()
+    }
 }
 
 /// The costs that the file lists as fitting equally well.

@@ -30,10 +30,10 @@ pub fn recovery_error(plant: &Plant, decades: f64, seed: u64) -> (f64, InferResu
 fn the_papers_printed_gain_gives_its_weights_and_six_free_directions() {
     let gain = Matrix::from([[0.2845, 2.0589, 0.4452, -0.0791]]);
     let diagonal = from_gain(&power_system(), gain.clone(), &InferOptions::default());
-    assert!((diagonal.state_weight - Matrix::from_diagonal(&[1.984, 2.073, 1.987, 1.988])).norm() < 1e-3);
-    assert_eq!((diagonal.free_directions, diagonal.optimality.degrees_of_freedom), (0, 0));
+    assert!((&diagonal.state_weight - Matrix::from_diagonal(&[1.984, 2.073, 1.987, 1.988])).norm() < 1e-3);
+    assert_eq!((diagonal.free_directions.unwrap(), diagonal.optimality.degrees_of_freedom), (0, 0));
     let full = from_gain(&power_system(), gain, &InferOptions { structure: Structure::Full, ..Default::default() });
-    assert_eq!((full.free_directions, full.free_direction_names.len()), (6, 6));
+    assert_eq!((full.free_directions.unwrap(), full.free_direction_names.len()), (6, 6));
     assert!(full.misfit < 1e-10 && full.state_weight_high[(0, 1)].is_infinite());
 }
 
@@ -74,8 +74,11 @@ fn an_unknown_input_weight_is_recovered_up_to_scale() {
         let options = InferOptions { input_weight: Some(known), ..Default::default() };
         let (result, scale) =
             (from_gain(&plant, optimal_gain(&plant, &cost), &options), cost.input_weight.trace() / 3.0);
-        assert!((result.state_weight * scale).relative_error(&cost.state_weight) < 1e-6, "seed {seed}");
-        assert!((result.input_weight * scale).relative_error(&cost.input_weight) < 1e-6 && result.free_directions == 0);
+        assert!((&result.state_weight * scale).relative_error(&cost.state_weight) < 1e-6, "seed {seed}");
+        assert!(
+            (&result.input_weight * scale).relative_error(&cost.input_weight) < 1e-6
+                && result.free_directions.unwrap() == 0
+        );
     }
 }
 

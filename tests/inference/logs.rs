@@ -87,7 +87,7 @@ fn set_points_and_units_change_nothing() {
     edited(&mut moved).inputs = Matrix::from_fn(5000, 1, |k, _| log.samples.inputs[(k, 0)] + 40.0);
     let [plain, moved] = [log, moved].map(|log| infer_with(&log, None).unwrap());
     let to = Matrix::from_diagonal(&units);
-    assert!((moved.main.gain * &to).relative_error(&plain.main.gain) < 1e-8);
+    assert!((&moved.main.gain * &to).relative_error(&plain.main.gain) < 1e-8);
     assert!(moved.state_weight.congruence(&to).relative_error(&plain.state_weight) < 1e-6);
 }
 
@@ -180,9 +180,9 @@ fn modes_share_one_cost() {
         let cost = Cost { state_weight: random.definite(4), ..Cost::identity(4, 2) };
         let plants: Vec<Plant> = (0..5).map(|_| random.plant(4, 2)).collect();
         let result = infer_modes(&plants, &cost, Recording { trials: 1, steps: 1000, motor: 0.1, ..CLEAN });
-        assert_eq!((result.mode_count, result.free_directions), (Some(5), 0));
+        assert_eq!((result.mode_count, result.free_directions.unwrap()), (Some(5), 0));
         let unseen = random.plant(4, 2);
-        let gain = optimal_gain(&unseen, &Cost { state_weight: result.state_weight, ..cost.clone() });
+        let gain = optimal_gain(&unseen, &Cost { state_weight: result.state_weight.clone(), ..cost.clone() });
         regrets.push(cost.regret(&unseen, &gain, &limbic::control::lqr(&unseen, &cost).unwrap().kernel));
     }
     println!("five modes: median regret on a sixth {:.3}%", 100.0 * quantile(&mut regrets, 0.5));
@@ -199,7 +199,7 @@ fn no_number_of_masses_and_springs_removes_the_last_free_direction() {
         let recording = Recording { trials: 1, steps: 2000, motor: 1.0, process, ..CLEAN };
         let result = infer_modes(&plants, &Cost::identity(2, 1), recording);
         assert_eq!(
-            (result.mode_count, result.free_directions),
+            (result.mode_count, result.free_directions.unwrap()),
             (Some(3), 1),
             "process noise {process}: {:?}",
             result.warnings

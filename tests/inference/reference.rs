@@ -36,7 +36,7 @@ fn published_plants_give_their_weights_or_show_that_they_cannot() {
             let is_shown =
                 result.warnings.iter().any(|warning| warning.contains("free") || warning.contains("sensitive"));
             assert!(
-                if is_hopeless { is_shown } else { error < 1e-6 && result.free_directions == 0 },
+                if is_hopeless { is_shown } else { error < 1e-6 && result.free_directions.unwrap() == 0 },
                 "{file:?}, seed {seed}: {error}"
             );
             worst = worst.max(error);
@@ -52,7 +52,7 @@ fn the_pendubots_whole_log_gives_its_weights() {
         read("logs/pendubot/trajectory.csv", "pos_filt1,pos_filt2,vel_filt1,vel_filt2", "tau_con1 - tau_fric1", None);
     let options = InferOptions { expert: Some(Domain::Continuous), ..Default::default() };
     let result = infer(Some(&log), Some(&Model::read(data("logs/pendubot/model.json")).unwrap()), &options).unwrap();
-    let error = (result.state_weight - Matrix::from_diagonal(&[2.341463, 2.341463, 0.365854, 0.365854])).norm();
+    let error = (&result.state_weight - Matrix::from_diagonal(&[2.341463, 2.341463, 0.365854, 0.365854])).norm();
     println!("pendubot: weights off by {error:.1e}; {:#?}", result.warnings);
     assert!(error < 1e-6);
     assert_eq!((result.left_out[0].start, result.left_out[0].end), (0, 1825));

@@ -144,7 +144,7 @@ fn odd_logs_give_an_answer_or_an_error_and_never_a_panic() {
         };
         let model = (seed % 2 == 0).then(|| Model::new(random.plant(n, m)));
         let method = if seed % 2 == 0 { Method::Model } else { Method::QLearning };
-        let inferred = infer(Some(&log), model.as_ref(), &options).map(|result| result.state_weight);
+        let inferred = infer(Some(&log), model.as_ref(), &options).map(|result| result.state_weight.clone());
         let learnt = learn(&log, None, &LearnOptions { method }).map(|result| result.gain);
         for (outcome, answers) in [inferred, learnt].into_iter().zip(&mut answers) {
             *answers += usize::from(outcome.is_ok());

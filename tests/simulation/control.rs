@@ -13,8 +13,9 @@ fn the_second_papers_table_3_is_reproduced() {
         let table = [(0, 300, [-0.127, 3.019]), (300, 600, [-4.292, 23.686]), (600, 1000, [-0.489, 1.297])];
         assert_eq!(intervals.len(), 3);
         for (interval, (start, end, gain)) in intervals.iter().zip(table) {
-            assert_eq!((interval.start, interval.end, interval.gain.shape()), (start, end, (1, 2)));
-            assert!(interval.gain.flat().iter().zip(gain).all(|(ours, printed)| (ours - printed).abs() < 1e-3));
+            let found = interval.gain.as_ref().unwrap();
+            assert_eq!((interval.start, interval.end, found.shape()), (start, end, (1, 2)));
+            assert!(found.flat().iter().zip(gain).all(|(ours, printed)| (ours - printed).abs() < 1e-3));
         }
     }
 }
@@ -72,9 +73,9 @@ fn tracking_gains_solve_the_augmented_riccati_equation() {
             let expected =
                 lqr(&augmented, &Cost { state_weight, discount: 0.95, ..Cost::identity(4, 1) }).unwrap().gain;
             assert!(
-                interval.gain.relative_error(&expected) < 1e-8,
+                interval.gain.as_ref().unwrap().relative_error(&expected) < 1e-8,
                 "{neocortex} {f:?} {:e}",
-                interval.gain.relative_error(&expected)
+                interval.gain.as_ref().unwrap().relative_error(&expected)
             );
         }
     }
@@ -93,7 +94,8 @@ fn a_discount_that_leaves_the_loop_unstable_is_reported() {
 fn known_sub_models_are_recognised_on_their_first_visit() {
     let cost = |known| median(&study("switching", &["trials=20", known]).groups[0], "cost_ratio");
     let result = run("mass-spring-damper", &["clusterer.known=[0,1,2]"]);
-    let (found, truth) = result.learning.map(|record| (record.hindsight_modes, record.true_modes)).unwrap();
+    let (found, truth) =
+        result.learning.map(|record| (record.modes.hindsight.clone(), record.modes.truth.clone())).unwrap();
     assert_eq!(found.modes(), truth.modes());
     assert!(cost("clusterer.known=[0,1,2]") < cost("clusterer.known=[]"));
 }

@@ -26,8 +26,8 @@ impl Neocortex for Poisoned {
         Ok(())
     }
 
-    fn gain(&self) -> &Matrix {
-        &self.0
+    fn gain(&self) -> Option<&Matrix> {
+        Some(&self.0)
     }
 
     fn observe(&mut self, _: &Transition, _: &Assignment) -> Result<(), Fault> {

@@ -4,6 +4,7 @@ mod control;
 mod faults;
 mod folders;
 mod inference;
+mod on_logs;
 mod process;
 mod released;
 mod scenario_files;

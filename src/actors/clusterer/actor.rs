@@ -1,8 +1,13 @@
 //! The clusterer's actor.
 
+use tracing::info;
+
 use super::Clusterer;
 use crate::actors::messages::{ClustererInput, Envelope, HippocampusInput, NeocortexInput};
+use crate::actors::sample_log::transitions;
+use crate::clustering::partition::{Partition, Segment};
 use crate::clustering::{Assignment, Filing, Labels, ModeEvent, ModeId};
+use crate::estimation::Samples;
 use crate::runtime::{Actor, Address, Fault, Outbox};
 
 /// Who learns from the clustered transitions.
@@ -10,6 +15,8 @@ use crate::runtime::{Actor, Address, Fault, Outbox};
 pub(crate) enum Listener {
     Hippocampus(Address<HippocampusInput>),
     Neocortex(Address<NeocortexInput>),
+    /// The modes are the result.
+    Nobody,
 }
 
 /// What a clusterer said over a run.
@@ -42,6 +49,11 @@ impl Findings {
         }
     }
 
+    fn finish(&mut self, events: &[ModeEvent]) {
+        events.iter().for_each(|event| self.hindsight.apply(event, self.live.end()));
+        self.settle();
+    }
+
     /// Gives the open segment its last label, unless an event has settled it.
     pub fn settle(&mut self) {
         if let Some(last) = self.live.stretches().last() {
@@ -50,11 +62,46 @@ impl Findings {
     }
 }
 
+/// The labelled stretches as segments, where step k is the transition from `row(k)`.
+fn segments(labels: &Labels, row: impl Fn(u64) -> usize) -> Partition {
+    let labelled = labels.stretches().iter().filter_map(|stretch| {
+        Some(Segment { start: row(stretch.start), end: row(stretch.end), mode: stretch.mode? as usize })
+    });
+    let mut segments: Vec<_> = labelled.collect();
+    // A merge of modes leaves neighbours in one mode.
+    segments.dedup_by(|next, kept| {
+        let joins = (next.mode, next.start) == (kept.mode, kept.end);
+        kept.end = if joins { next.end } else { kept.end };
+        joins
+    });
+    Partition::new(segments)
+}
+
+/// The modes that a live clusterer finds in a finished log.
+pub(super) fn play_back(kind: &mut (impl Clusterer + ?Sized), samples: &Samples) -> Result<Partition, Fault> {
+    let mut findings = Findings::default();
+    for (step, transition) in (0..).zip(transitions(samples, [&[], &[]])) {
+        findings.note(step, &kind.observe(&transition)?);
+    }
+    findings.finish(&kind.finish());
+    let ends = samples.runs.iter().scan(0, |steps, run| {
+        *steps += run.len().saturating_sub(1);
+        Some(*steps)
+    });
+    let (ends, last_row): (Vec<usize>, _) = (ends.collect(), samples.runs.last().map_or(0, |run| run.end));
+    Ok(segments(&findings.hindsight, |step| {
+        let run = ends.partition_point(|&end| end <= step as usize);
+        samples.runs.get(run).map_or(last_row, |rows| rows.end - 1 - (ends[run] - step as usize))
+    }))
+}
+
 pub(crate) struct ClustererActor {
     kind: Box<dyn Clusterer>,
     listener: Listener,
     steps: u64,
     pub findings: Findings,
+    /// The modes of a log.
+    pub partition: Option<Partition>,
 }
 
 impl ClustererActor {
@@ -63,6 +110,7 @@ impl ClustererActor {
             kind,
             listener,
             steps,
+            partition: None,
             findings: Findings { responsibilities: record.then(Vec::new), ..Findings::default() },
         }
     }
@@ -75,7 +123,20 @@ impl Actor<Envelope> for ClustererActor {
         let (step, transition) = match input {
             ClustererInput::Transition { step, transition } => (step, transition),
             ClustererInput::Truth { truth, .. } => {
-                self.kind.reveal(&truth);
+                if self.kind.needs_truth() {
+                    self.kind.reveal(&truth);
+                }
+                if let Listener::Hippocampus(hippocampus) = self.listener {
+                    outbox.send(hippocampus, HippocampusInput::Truth(Box::new(truth.plant)));
+                }
+                return Ok(());
+            }
+            ClustererInput::Log(log) => {
+                let found = checked(self.kind.partition(&log.samples)?, log.samples.states.rows())?;
+                if let Listener::Hippocampus(hippocampus) = self.listener {
+                    outbox.send(hippocampus, HippocampusInput::Modes(Box::new(found.clone()), Some(log)));
+                }
+                self.partition = Some(found);
                 return Ok(());
             }
         };
@@ -91,12 +152,13 @@ impl Actor<Envelope> for ClustererActor {
             Listener::Hippocampus(hippocampus) => {
                 outbox.send(hippocampus, HippocampusInput::Transition { step, transition })
             }
+            Listener::Nobody => {}
         }
         if self.is_finished() {
-            self.kind.finish().iter().for_each(|event| self.findings.hindsight.apply(event, self.steps));
-            self.findings.settle();
+            self.findings.finish(&self.kind.finish());
             if let Listener::Hippocampus(hippocampus) = self.listener {
-                outbox.send(hippocampus, HippocampusInput::Relabelled(self.findings.hindsight.clone()));
+                let found = checked(segments(&self.findings.hindsight, |step| step as usize), self.steps as usize)?;
+                outbox.send(hippocampus, HippocampusInput::Modes(Box::new(found), None));
             }
         }
         Ok(())
@@ -105,4 +167,16 @@ impl Actor<Envelope> for ClustererActor {
     fn is_finished(&self) -> bool {
         self.findings.live.end() == self.steps
     }
+}
+
+/// Refuses modes that nobody could use.
+fn checked(found: Partition, rows: usize) -> Result<Partition, Fault> {
+    let (modes, segments) = (found.mode_count, &found.segments);
+    info!(target: "limbic::clusterer", rows, modes, segments = segments.len(), "labelled the rows in hindsight");
+    if segments.is_empty() {
+        return Err(Fault::failed("no stretch of the rows is long enough to be a mode. Record for longer"));
+    }
+    let is_sound = segments.iter().flat_map(|segment| [segment.start, segment.end]).chain([rows]).is_sorted()
+        && segments.iter().all(|segment| segment.mode < modes);
+    if is_sound { Ok(found) } else { Err(Fault::failed("its segments overlap, or leave the rows or the modes")) }
 }

@@ -4,10 +4,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Clusterer;
+use crate::actors::sample_log::SampleLog;
 use crate::actors::{Context, NoSettings, Registry, Truth};
+use crate::clustering::partition::{Partition, Segment, partition};
 use crate::clustering::{
     Assignment, DelayArt, DelayArtSettings, Filing, ModeArt, ModeArtSettings, ModeEvent, ModeId, Transition,
 };
+use crate::estimation::Samples;
 use crate::files::InputError;
 use crate::runtime::Fault;
 
@@ -31,8 +34,13 @@ pub(in crate::actors) fn register(registry: &mut Registry) {
             context.require(settings.vigilance > 0.0, "vigilance", "a distance over 0")?;
             context.require((0.0..=1.0).contains(&settings.learning_rate), "learning_rate", "a number from 0 to 1")?;
             context.require((1..=10_000).contains(&settings.fading), "fading", "1 to 10,000 steps")?;
-            Ok(Box::new(DelayArt::new(context.states, context.inputs, *settings)))
+            Ok(Box::new(DelayArt::new(context.outputs, context.inputs, *settings)))
         },
+    );
+    registry.register::<dyn Clusterer, NoSettings>(
+        "partition",
+        "labels in hindsight only; the default on a log",
+        |_, _| Ok(Box::new(Hindsight::default())),
     );
     registry.register::<dyn Clusterer, NoSettings>("single", "baseline: everything is one mode", |_, _| {
         Ok(Box::new(Single))
@@ -62,7 +70,7 @@ impl ModeSettings {
     fn build(&self, context: &Context<'_>) -> Result<ModeArt, InputError> {
         let expected =
             format!("another kind for this plant: `mode-art` takes 2 × states + inputs up to {MAX_SAMPLE_SIZE}");
-        context.require(2 * context.states + context.inputs <= MAX_SAMPLE_SIZE, "kind", &expected)?;
+        context.require(2 * context.outputs + context.inputs <= MAX_SAMPLE_SIZE, "kind", &expected)?;
         context.require(self.vigilance > 0.0, "vigilance", "a surprise over 0")?;
         context.require(
             self.capacity >= self.known.len().max(1),
@@ -75,7 +83,7 @@ impl ModeSettings {
             "a standard deviation, 0 or more",
         )?;
         let settings = ModeArtSettings { vigilance: self.vigilance, capacity: self.capacity };
-        let mut art = ModeArt::new(context.states, context.inputs, settings);
+        let mut art = ModeArt::new(context.outputs, context.inputs, settings);
         for (index, spec) in self.known.iter().enumerate() {
             let key = format!("known.{index}");
             let added = art.know(context.known_model(&key, spec, self.known_noise)?);
@@ -101,11 +109,41 @@ impl Clusterer for DelayArt {
     }
 }
 
+/// While a plant runs, it only listens.
+#[derive(Default)]
+struct Hindsight(SampleLog);
+
+impl Clusterer for Hindsight {
+    fn observe(&mut self, transition: &Transition) -> Result<Assignment, Fault> {
+        self.0.push(transition);
+        Single.observe(transition)
+    }
+
+    fn finish(&mut self) -> Vec<ModeEvent> {
+        let samples = std::mem::take(&mut self.0).into_samples();
+        let close = |Segment { end, mode, .. }| ModeEvent::Reset {
+            recent: samples.states.rows() - end,
+            guard: 0,
+            mode: Some(mode as ModeId),
+        };
+        // Too few rows to tell modes apart are one mode.
+        partition(&samples).map_or(Vec::new(), |found| found.segments.into_iter().map(close).collect())
+    }
+
+    fn partition(&mut self, samples: &Samples) -> Result<Partition, Fault> {
+        Ok(partition(samples)?)
+    }
+}
+
 pub(crate) struct Single;
 
 impl Clusterer for Single {
     fn observe(&mut self, _: &Transition) -> Result<Assignment, Fault> {
         Ok(Assignment::certain(0, Filing::AtReset))
+    }
+
+    fn partition(&mut self, samples: &Samples) -> Result<Partition, Fault> {
+        Ok(Partition::new(vec![Segment { start: 0, end: samples.states.rows(), mode: 0 }]))
     }
 }
 

@@ -8,7 +8,9 @@ pub(crate) use kinds::Single;
 pub(super) use kinds::register;
 
 use super::Truth;
+use crate::clustering::partition::Partition;
 use crate::clustering::{Assignment, ModeEvent, Transition};
+use crate::estimation::Samples;
 use crate::runtime::Fault;
 
 /// The clusterer's role.
@@ -19,6 +21,12 @@ pub trait Clusterer: Send {
     /// After the last transition: the events that settle the open segment. Without them it keeps its last label.
     fn finish(&mut self) -> Vec<ModeEvent> {
         Vec::new()
+    }
+
+    /// The modes of a finished log. By default it [`observe`](Self::observe)s the rows in turn, and its labels count as
+    /// they stand at the end.
+    fn partition(&mut self, samples: &Samples) -> Result<Partition, Fault> {
+        actor::play_back(self, samples)
     }
 
     /// Whether it is an oracle, to be told the truth.

@@ -2,17 +2,29 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::messages::{Action, Envelope, Percept, PlantInput};
+use super::messages::{Action, Envelope, Percept, PlantInput, feedback};
 use super::{Context, NoSettings, Noise, Registry, Truth};
 use crate::control::{Cost, lqr};
 use crate::files::{InputError, MatrixSpec, Shape};
 use crate::linalg::{Matrix, Vector};
 use crate::runtime::{Actor, Address, Fault, Outbox};
 
-/// The expert's role. Its input is u = −K·x + motor noise.
+/// The expert's role. Its actor adds the motor noise. Implement [`act`](Self::act), [`gain`](Self::gain) or both.
 pub trait Expert: Send {
-    /// K, for the coming step.
-    fn gain(&mut self) -> &Matrix;
+    /// The scenario's hidden cost. It comes once, before everything else.
+    fn begin(&mut self, _cost: &Cost) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// The input at an observation; by default −K·observation.
+    fn act(&mut self, _step: u64, observation: &[f64]) -> Result<Vector, Fault> {
+        feedback(self.gain(), observation)
+    }
+
+    /// K, if it has a linear law.
+    fn gain(&self) -> Option<&Matrix> {
+        None
+    }
 
     /// Whether it can't act without being told the truth.
     fn needs_truth(&self) -> bool {
@@ -54,8 +66,8 @@ pub(super) fn register(registry: &mut Registry) {
 struct Optimal(Matrix);
 
 impl Expert for Optimal {
-    fn gain(&mut self) -> &Matrix {
-        &self.0
+    fn gain(&self) -> Option<&Matrix> {
+        Some(&self.0)
     }
 
     fn needs_truth(&self) -> bool {
@@ -77,7 +89,7 @@ struct GainSettings {
 impl GainSettings {
     fn build(&self, context: &Context<'_>) -> Result<Given, InputError> {
         let spec = self.gain.as_ref().ok_or_else(|| context.error("gain", "the `gain` expert needs a `gain`"))?;
-        let gain = context.matrix("gain", spec, Shape::Gain(context.states))?;
+        let gain = context.matrix("gain", spec, Shape::Gain(context.outputs))?;
         context.require(gain.rows() == context.inputs, "gain", &format!("{} rows, one per input", context.inputs))?;
         Ok(Given(gain))
     }
@@ -86,8 +98,8 @@ impl GainSettings {
 struct Given(Matrix);
 
 impl Expert for Given {
-    fn gain(&mut self) -> &Matrix {
-        &self.0
+    fn gain(&self) -> Option<&Matrix> {
+        Some(&self.0)
     }
 }
 
@@ -101,13 +113,19 @@ pub(crate) struct ExpertActor {
 impl Actor<Envelope> for ExpertActor {
     type Input = Percept;
 
+    fn start(&mut self, _: &mut Outbox<Envelope>) -> Result<(), Fault> {
+        self.kind.begin(&self.cost)
+    }
+
     fn handle(&mut self, percept: Percept, outbox: &mut Outbox<Envelope>) -> Result<(), Fault> {
         match percept {
             Percept::Truth { truth, .. } => self.kind.reveal(&truth, &self.cost)?,
             Percept::State { step, state } => {
                 let mut tremor = Vector::zeros(self.cost.input_weight.rows());
                 self.motor.0.disturb(&mut tremor, self.motor.1);
-                outbox.send(self.plant, PlantInput::Action(Action::new(step, self.kind.gain(), &state, tremor)?));
+                let input = self.kind.act(step, &state)?;
+                let gain = self.kind.gain().filter(|gain| gain.shape() == (input.len(), state.len()));
+                outbox.send(self.plant, PlantInput::Action(Action::new(step, input, tremor, gain)?));
             }
         }
         Ok(())

@@ -1,17 +1,31 @@
 //! The neocortex's actor, which waits for all that belongs to a step before it acts.
 
-use super::{Neocortex, Probe};
+use tracing::info;
+
+use super::{Neocortex, Probe, Review};
 use crate::actors::messages::{Action, Envelope, NeocortexInput, Percept, PlantInput, StriatumInput};
-use crate::actors::sample_log::SampleLog;
-use crate::actors::{Proposal, Truth};
-use crate::control::Cost;
-use crate::linalg::Vector;
+use crate::actors::sample_log::{SampleLog, transitions};
+use crate::actors::{Policy, Proposal, Truth};
+use crate::clustering::{Assignment, Filing};
+use crate::control::{Cost, Lyapunov};
+use crate::files::Log;
+use crate::linalg::{Matrix, Vector};
 use crate::runtime::{Actor, Address, Fault, Outbox};
+
+const TARGET: &str = "limbic::neocortex";
+
+/// What a neocortex has learnt from a log.
+pub(crate) struct Lesson {
+    pub review: Review,
+    pub policy: Policy,
+    /// Half the width of the gain's 95% intervals, if the kind can tell.
+    pub margin: Option<Matrix>,
+}
 
 pub(crate) struct NeocortexActor {
     kind: Box<dyn Neocortex>,
-    plant: Address<PlantInput>,
-    probe: Probe,
+    /// `None` on a log.
+    plant: Option<(Address<PlantInput>, Probe)>,
     /// The cost to begin with; `None` while the striatum's is awaited.
     cost: Option<Cost>,
     /// The striatum and the samples for it, if it is to be answered after the last step.
@@ -21,27 +35,23 @@ pub(crate) struct NeocortexActor {
     observed: u64,
     truth: Option<Truth>,
     state: Option<(u64, Vector)>,
+    pub lesson: Option<Lesson>,
 }
 
 impl NeocortexActor {
-    pub fn new(
-        kind: Box<dyn Neocortex>,
-        plant: Address<PlantInput>,
-        probe: Probe,
-        cost: Option<Cost>,
-        expected: u64,
-    ) -> Self {
-        Self { kind, plant, probe, cost, striatum: None, expected, observed: 0, truth: None, state: None }
+    pub fn new(kind: Box<dyn Neocortex>, cost: Option<Cost>, striatum: Option<Address<StriatumInput>>) -> Self {
+        let striatum = striatum.map(|striatum| (striatum, SampleLog::default()));
+        Self { kind, plant: None, cost, striatum, expected: 0, observed: 0, truth: None, state: None, lesson: None }
     }
 
-    pub fn answering(self, striatum: Address<StriatumInput>) -> Self {
-        Self { striatum: Some((striatum, SampleLog::default())), ..self }
+    pub fn controlling(self, plant: Address<PlantInput>, probe: Probe, expected: u64) -> Self {
+        Self { plant: Some((plant, probe)), expected, ..self }
     }
 
     /// u[k] needs the cost, x[k], and the responsibilities of transition k − 1.
     #[inline]
     fn act_if_ready(&mut self, outbox: &mut Outbox<Envelope>) -> Result<(), Fault> {
-        let Some(cost) = &self.cost else { return Ok(()) };
+        let (Some(cost), Some((plant, probe))) = (&self.cost, &mut self.plant) else { return Ok(()) };
         let Some((step, state)) = self.state.take_if(|(step, _)| self.observed >= self.expected.min(*step)) else {
             return Ok(());
         };
@@ -51,26 +61,64 @@ impl NeocortexActor {
         if let Some(truth) = self.truth.take() {
             self.kind.reveal(&truth)?;
         }
-        let probe = self.probe.draw(step, &*self.kind);
-        outbox.send(self.plant, PlantInput::Action(Action::new(step, self.kind.gain(), &state, probe)?));
+        let input = self.kind.act(step, &state)?;
+        let gain = self.kind.gain().filter(|gain| gain.shape() == (input.len(), state.len()));
+        outbox.send(*plant, PlantInput::Action(Action::new(step, input, probe.draw(step, &*self.kind), gain)?));
         Ok(())
     }
 
-    /// Answers a round. Round 0 is the cost that it explored with.
+    /// Goes over finished samples, and answers the cost that it began with: to the striatum, or else as its lesson.
+    fn review(&mut self, log: &Log, cost: Cost, outbox: &mut Outbox<Envelope>) -> Result<(), Fault> {
+        let review = self.kind.critic().map_or_else(|| Ok(Review::of(log)?), |critic| critic.review(log))?;
+        let (plant, proposal) = (&review.model.plant, Proposal::from(cost));
+        info!(target: TARGET, rows = review.rows, a = ?plant.a, b = ?plant.b, "identified the plant");
+        if let Some((striatum, _)) = self.striatum {
+            outbox.send(striatum, StriatumInput::Model(Box::new(review.model)));
+            return self.answer(0, &proposal, outbox);
+        }
+        let (policy, margin) = match self.kind.critic() {
+            Some(critic) => {
+                let policy = checked(critic.evaluate(&proposal)?, &proposal.cost)?;
+                let margin = critic.margin(&proposal.cost, &policy.gain)?;
+                (policy, margin)
+            }
+            None => (self.play_back(log, &review, &proposal.cost)?, None),
+        };
+        info!(target: TARGET, gain = ?policy.gain, "learnt the gain");
+        self.lesson = Some(Lesson { review, policy, margin });
+        Ok(())
+    }
+
+    /// The gain that a kind with no critic is left with after the rows of a log, and that gain's kernel.
+    fn play_back(&mut self, log: &Log, review: &Review, cost: &Cost) -> Result<Policy, Fault> {
+        let assignment = Assignment::certain(0, Filing::AtReset);
+        for transition in transitions(&log.samples, [&review.rest_state, &review.rest_input]) {
+            self.kind.observe(&transition, &assignment)?;
+        }
+        let (plant, size) = (review.model.plant.discounted(cost.discount), (log.inputs.len(), log.states.len()));
+        let gain = self.kind.gain().filter(|gain| gain.shape() == size).cloned();
+        let gain = gain.ok_or_else(|| Fault::failed("this kind has no gain to return, and can only act on a plant"))?;
+        let lyapunov = Lyapunov::new(&plant.closed_loop(&gain), plant.domain)
+            .ok_or_else(|| Fault::diverged("its gain does not stabilise the plant that the log shows"))?;
+        Ok(Policy { kernel: lyapunov.solve(&cost.under(&gain)), gain })
+    }
+
     fn answer(&mut self, round: u64, proposal: &Proposal, outbox: &mut Outbox<Envelope>) -> Result<(), Fault> {
-        let (Some((striatum, log)), Some(critic)) = (&mut self.striatum, self.kind.critic()) else { return Ok(()) };
-        if round == 0 {
-            let model = critic.review(&std::mem::take(log).into_samples())?;
-            tracing::info!(target: "limbic::neocortex", a = ?model.plant.a, b = ?model.plant.b, "identified the plant");
-            outbox.send(*striatum, StriatumInput::Model(Box::new(model)));
-        }
-        let policy = critic.evaluate(proposal)?;
-        if !(policy.gain.is_finite() && policy.kernel.is_finite()) {
-            return Err(Fault::diverged("its gain or kernel is NaN or infinite"));
-        }
+        let (Some((striatum, _)), Some(critic)) = (&self.striatum, self.kind.critic()) else { return Ok(()) };
+        let policy = checked(critic.evaluate(proposal)?, &proposal.cost)?;
         outbox.send(*striatum, StriatumInput::Policy { round, policy });
         Ok(())
     }
+}
+
+#[inline]
+fn checked(policy: Policy, cost: &Cost) -> Result<Policy, Fault> {
+    let (n, m) = (cost.state_weight.rows(), cost.input_weight.rows());
+    if (policy.gain.shape(), policy.kernel.shape()) != ((m, n), (n, n)) {
+        return Err(Fault::failed("its gain or kernel has the wrong shape"));
+    }
+    let is_finite = policy.gain.is_finite() && policy.kernel.is_finite();
+    if is_finite { Ok(policy) } else { Err(Fault::diverged("its gain or kernel is NaN or infinite")) }
 }
 
 impl Actor<Envelope> for NeocortexActor {
@@ -83,12 +131,19 @@ impl Actor<Envelope> for NeocortexActor {
             NeocortexInput::Transition { transition, assignment, .. } => {
                 self.kind.observe(&transition, &assignment)?;
                 self.observed += 1;
-                if let Some((_, log)) = &mut self.striatum {
-                    log.push(&transition);
+                if let Some((_, collected)) = &mut self.striatum {
+                    collected.push(&transition);
                     if let Some(cost) = self.cost.take_if(|_| self.observed == self.expected) {
-                        return self.answer(0, &Proposal { cost, guess: None }, outbox);
+                        let log = Log::from_samples(std::mem::take(collected).into_samples(), None);
+                        return self.review(&log, cost, outbox);
                     }
                 }
+            }
+            NeocortexInput::Log(log) => {
+                let cost = self.cost.take().expect("on a log, the cost is known from the start");
+                self.kind.begin(&cost)?;
+                self.truth.take().map(|truth| self.kind.reveal(&truth)).transpose()?;
+                return self.review(&log, cost, outbox);
             }
             NeocortexInput::Cost { round, proposal } if self.striatum.is_some() => {
                 return self.answer(round, &proposal, outbox);

@@ -40,7 +40,7 @@ impl Fixed {
             let gain = context.matrix(
                 "gain",
                 spec,
-                Shape::Gain(context.states + context.reference.map_or(0, Matrix::rows)),
+                Shape::Gain(context.outputs + context.reference.map_or(0, Matrix::rows)),
             )?;
             context.require(
                 gain.rows() == context.inputs,
@@ -49,6 +49,7 @@ impl Fixed {
             )?;
             return Ok(Self { gain, design: None });
         }
+        context.require_state()?;
         let model = context.nominal.or(context.designed.first());
         let model =
             model.ok_or_else(|| context.error("kind", "on this plant, `fixed` needs a `gain` or a `nominal` model"))?;
@@ -64,8 +65,8 @@ impl Neocortex for Fixed {
         Ok(())
     }
 
-    fn gain(&self) -> &Matrix {
-        &self.gain
+    fn gain(&self) -> Option<&Matrix> {
+        Some(&self.gain)
     }
 }
 
@@ -93,8 +94,8 @@ impl Neocortex for Oracle {
         Ok(())
     }
 
-    fn gain(&self) -> &Matrix {
-        &self.gain
+    fn gain(&self) -> Option<&Matrix> {
+        Some(&self.gain)
     }
 
     fn needs_truth(&self) -> bool {
@@ -103,7 +104,7 @@ impl Neocortex for Oracle {
 
     fn reveal(&mut self, truth: &Truth) -> Result<(), Fault> {
         self.gain = optimal_gain(self.task.as_ref().expect("the cost comes first"), &truth.plant)?;
-        self.critic.plant = Some(truth.plant.clone());
+        self.critic = RiccatiCritic::knowing(truth.plant.clone());
         Ok(())
     }
 

@@ -1,40 +1,59 @@
 //! The built-in ways to answer a cost.
 
-use super::Critic;
-use crate::actors::{Policy, Proposal};
+use super::{Critic, Review};
+use crate::actors::{Policy, Proposal, Refusal};
 use crate::control::{Cost, Lqr, Lyapunov, Plant, QFunction, lqr};
-use crate::estimation::{Estimator, ModelEstimate, QSolution, Reduction, Samples, estimate_model};
+use crate::estimation::{ModelEstimate, QBlocks, QSolution, Reduction, Selection, margins};
+use crate::files::Log;
 use crate::linalg::Matrix;
 use crate::runtime::Fault;
 
+const REVIEWED: &str = "the samples are reviewed first";
+
 fn no_policy(cause: impl std::fmt::Display) -> Fault {
-    Fault::diverged(format!("the proposed cost has no stabilising optimum: {cause}"))
+    Fault::diverged(format!("the cost has no stabilising optimum: {cause}"))
 }
 
-/// Solves the Riccati equation on a model.
-#[derive(Default)]
-pub(super) struct RiccatiCritic {
-    /// Set beforehand by an oracle; otherwise identified.
-    pub plant: Option<Plant>,
+/// Identifies the plant, and solves its Riccati equation.
+#[derive(Debug, Default)]
+pub struct RiccatiCritic {
+    model: Option<ModelEstimate>,
+    is_told: bool,
+}
+
+impl RiccatiCritic {
+    /// A critic that knows the plant, and needs no samples.
+    pub fn knowing(plant: Plant) -> Self {
+        Self { model: Some(ModelEstimate::exact(plant)), is_told: true }
+    }
 }
 
 impl Critic for RiccatiCritic {
-    fn review(&mut self, samples: &Samples) -> Result<ModelEstimate, Fault> {
-        let model = match self.plant.take() {
-            Some(plant) => ModelEstimate::exact(plant),
-            None => estimate_model(samples, Estimator::Auto)?,
-        };
-        self.plant = Some(model.plant.clone());
-        Ok(model)
+    fn review(&mut self, log: &Log) -> Result<Review, Fault> {
+        let told = self.model.take().filter(|_| self.is_told);
+        let review = told.map_or_else(|| Review::of(log), |model| Ok(model.into()))?;
+        self.model = Some(review.model.clone());
+        Ok(review)
     }
 
     fn evaluate(&mut self, proposal: &Proposal) -> Result<Policy, Fault> {
-        let plant = self.plant.as_ref().expect("the samples were reviewed first");
+        let plant = &self.model.as_ref().expect(REVIEWED).plant;
         if let Some(policy) = proposal.guess.as_ref().and_then(|guess| confirm(plant, &proposal.cost, guess)) {
             return Ok(policy);
         }
         let Lqr { kernel, gain, .. } = lqr(plant, &proposal.cost).map_err(no_policy)?;
         Ok(Policy { kernel, gain })
+    }
+
+    fn margin(&self, cost: &Cost, gain: &Matrix) -> Result<Option<Matrix>, Fault> {
+        let ModelEstimate { plant, uncertainty, .. } = self.model.as_ref().expect(REVIEWED);
+        let Some(error) = uncertainty else { return Ok(Some(Matrix::zeros(gain.rows(), gain.cols()))) };
+        let mut deviations = Matrix::zeros(error.deviations.rows(), gain.flat().len());
+        for (b, change) in error.each().enumerate() {
+            let moved = lqr(&Plant::from_theta(&(plant.theta() + change)), cost).map_err(no_policy)?.gain - gain;
+            deviations.row_mut(b).copy_from_slice(moved.flat());
+        }
+        Ok(Some(Matrix::from_flat(gain.rows(), gain.cols(), margins(&deviations))))
     }
 }
 
@@ -46,21 +65,34 @@ fn confirm(plant: &Plant, cost: &Cost, guess: &Matrix) -> Option<Policy> {
     (guess.relative_error(&gain) <= 1e-8).then_some(Policy { kernel, gain })
 }
 
-/// Runs policy iteration on the reduced samples. The model serves only to see that the loop has gone unstable.
+/// Runs policy iteration on the reduced samples. The model only tells of the sensor noise, the point of rest, and
+/// whether the loop has gone unstable.
 #[derive(Default)]
-pub(super) struct BellmanCritic {
-    learnt: Option<(Reduction, Plant)>,
+pub struct BellmanCritic {
+    learnt: Option<(Reduction, QBlocks, ModelEstimate)>,
 }
 
 impl Critic for BellmanCritic {
-    fn review(&mut self, samples: &Samples) -> Result<ModelEstimate, Fault> {
-        let model = estimate_model(samples, Estimator::Auto)?;
-        self.learnt = Some((Reduction::from_samples(samples)?, model.plant.clone()));
-        Ok(model)
+    fn review(&mut self, log: &Log) -> Result<Review, Fault> {
+        let selection = Selection::without_glitches(&log.samples, &log.samples.runs);
+        let review = Review::of_selection(log, &selection)?;
+        let blocks =
+            QBlocks::new(selection.rows(&log.samples), [&review.rest_state, &review.rest_input], &review.model);
+        let blocks = blocks.map_err(Refusal::from)?;
+        self.learnt = Some((blocks.reduction(None).map_err(Refusal::from)?, blocks, review.model.clone()));
+        Ok(review)
+    }
+
+    fn margin(&self, cost: &Cost, gain: &Matrix) -> Result<Option<Matrix>, Fault> {
+        let (_, blocks, model) = self.learnt.as_ref().expect(REVIEWED);
+        Ok(Some(match model.uncertainty {
+            Some(_) => blocks.margin(cost, gain).map_err(Refusal::from)?,
+            None => Matrix::zeros(gain.rows(), gain.cols()),
+        }))
     }
 
     fn evaluate(&mut self, Proposal { cost, guess }: &Proposal) -> Result<Policy, Fault> {
-        let (reduction, plant) = self.learnt.as_ref().expect("the samples were reviewed first");
+        let (reduction, _, ModelEstimate { plant, .. }) = self.learnt.as_ref().expect(REVIEWED);
         let solution = match guess {
             Some(guess) => reduction.policy_iteration(cost, guess),
             None => reduction.value_iteration(cost),

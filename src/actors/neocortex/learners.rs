@@ -8,11 +8,14 @@ use crate::actors::{Context, NoSettings, Registry};
 use crate::adaptive::{ControlTask, Controller, Learner, QLearner};
 use crate::clustering::{Assignment, KnownModel, Transition};
 use crate::control::Cost;
+use crate::files::InputError;
 use crate::linalg::Matrix;
 use crate::runtime::Fault;
 
 /// Q-learning's sums grow with the fourth power of the states and inputs together.
 const MAX_Q_SIZE: usize = 30;
+/// The most states and inputs together for Q-learning on a log, whose time grows with the sixth power of their number.
+pub const MAX_Q_LEARNING_COLUMNS: usize = 24;
 const MAX_WINDOW: usize = 10_000;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -36,20 +39,22 @@ pub(super) fn register(registry: &mut Registry) {
     registry.register::<dyn Neocortex, NoSettings>(
         "model",
         "identifies (A, B) per mode, and solves the Riccati equation",
-        |_, context| Ok(Learning::boxed(Learner::Model, RiccatiCritic::default(), context)),
+        |_, context| Learning::boxed(Learner::Model, Some(RiccatiCritic::default()), context),
     );
     registry.register::<dyn Neocortex, QSettings>(
         "q-learning",
         "fits a Q-function per mode, by the Bellman equation",
         |settings, context| {
+            let most = if context.is_log { MAX_Q_LEARNING_COLUMNS } else { MAX_Q_SIZE };
             let expected =
-                format!("`model` for this plant: Q-learning takes at most {MAX_Q_SIZE} states and inputs together");
-            context.require(context.states + context.inputs <= MAX_Q_SIZE, "kind", &expected)?;
+                format!("`model` for this plant: Q-learning has a limit of {most} states and inputs together");
+            context.require(context.states + context.inputs <= most, "kind", &expected)?;
             let learner = QLearner::new(context.states, context.inputs, settings.window);
             let needed = learner.samples_needed();
             let fits = settings.window.is_none_or(|window| (needed..=MAX_WINDOW).contains(&window));
             context.require(fits, "window", &format!("{needed} to {MAX_WINDOW} samples"))?;
-            Ok(Learning::boxed(Learner::Q(Box::new(learner)), BellmanCritic::default(), context))
+            let critic = (!context.is_log || settings.window.is_none()).then(BellmanCritic::default);
+            Learning::boxed(Learner::Q(Box::new(learner)), critic, context)
         },
     );
     let summary = "baseline: one model by recursive least squares, whose samples fade";
@@ -61,7 +66,7 @@ pub(super) fn register(registry: &mut Registry) {
             "factor",
             &format!("a number over {least:.3}, and at most 1"),
         )?;
-        Ok(Learning::boxed(Learner::Forgetting(settings.factor), RiccatiCritic::default(), context))
+        Learning::boxed(Learner::Forgetting(settings.factor), (!context.is_log).then(RiccatiCritic::default), context)
     });
 }
 
@@ -69,20 +74,18 @@ struct Learning<C> {
     /// Until the cost is known.
     waiting: Option<(Learner, Option<Matrix>, Option<KnownModel>)>,
     controller: Option<Controller>,
-    critic: C,
+    /// A critic weighs all rows alike, so on a log a learner that prefers the recent ones has none.
+    critic: Option<C>,
 }
 
 impl<C: Critic + Send + 'static> Learning<C> {
-    fn boxed(learner: Learner, critic: C, context: &Context<'_>) -> Box<dyn Neocortex> {
-        Box::new(Self {
+    fn boxed(learner: Learner, critic: Option<C>, context: &Context<'_>) -> Result<Box<dyn Neocortex>, InputError> {
+        context.require_state()?;
+        Ok(Box::new(Self {
             waiting: Some((learner, context.reference.cloned(), context.nominal.cloned())),
             controller: None,
             critic,
-        })
-    }
-
-    fn controller(&self) -> &Controller {
-        self.controller.as_ref().expect("the cost comes first")
+        }))
     }
 }
 
@@ -93,8 +96,8 @@ impl<C: Critic + Send + 'static> Neocortex for Learning<C> {
         Ok(())
     }
 
-    fn gain(&self) -> &Matrix {
-        self.controller().gain()
+    fn gain(&self) -> Option<&Matrix> {
+        self.controller.as_ref().map(Controller::gain)
     }
 
     fn observe(&mut self, transition: &Transition, assignment: &Assignment) -> Result<(), Fault> {
@@ -103,10 +106,10 @@ impl<C: Critic + Send + 'static> Neocortex for Learning<C> {
     }
 
     fn probe_size(&self, input: usize, floor: f64) -> f64 {
-        self.controller().probe_size(input, floor)
+        self.controller.as_ref().map_or(floor, |controller| controller.probe_size(input, floor))
     }
 
     fn critic(&mut self) -> Option<&mut dyn Critic> {
-        Some(&mut self.critic)
+        Some(self.critic.as_mut()?)
     }
 }

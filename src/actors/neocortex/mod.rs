@@ -5,28 +5,44 @@ mod baselines;
 mod critics;
 mod learners;
 mod probe;
+mod review;
 
-pub(crate) use actor::NeocortexActor;
+pub(crate) use actor::{Lesson, NeocortexActor};
 pub(crate) use baselines::Oracle;
+pub use critics::{BellmanCritic, RiccatiCritic};
+pub use learners::MAX_Q_LEARNING_COLUMNS;
 pub(crate) use probe::{Probe, ProbeShape};
+pub use review::Review;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::messages::feedback;
 use super::{Policy, Proposal, Registry, Truth};
 use crate::clustering::{Assignment, Transition};
 use crate::control::Cost;
-use crate::estimation::{ModelEstimate, Samples};
-use crate::linalg::Matrix;
+use crate::files::Log;
+use crate::linalg::{Matrix, Vector};
 use crate::runtime::Fault;
 
-/// The neocortex's role. Its input to the plant is u = −K·X + probe, where X is the state, followed by the reference
-/// if there is one.
+/// The neocortex's role. Its actor adds the probe. Implement [`act`](Self::act), [`gain`](Self::gain) or both.
+///
+/// On a finished log its [`critic`](Self::critic) answers. A kind without one observes the rows in turn, and its last
+/// gain is the answer.
 pub trait Neocortex: Send {
     /// The cost to minimise. It comes once, before everything else.
-    fn begin(&mut self, cost: &Cost) -> Result<(), Fault>;
+    fn begin(&mut self, _cost: &Cost) -> Result<(), Fault> {
+        Ok(())
+    }
 
-    /// K, for the coming step.
-    fn gain(&self) -> &Matrix;
+    /// The input at an observation, which ends with the reference if there is one; by default −K·observation.
+    fn act(&mut self, _step: u64, observation: &[f64]) -> Result<Vector, Fault> {
+        feedback(self.gain(), observation)
+    }
+
+    /// K, if it has a linear law. The metrics on gains apply only then.
+    fn gain(&self) -> Option<&Matrix> {
+        None
+    }
 
     /// Learns from a transition.
     fn observe(&mut self, _transition: &Transition, _assignment: &Assignment) -> Result<(), Fault> {
@@ -54,13 +70,18 @@ pub trait Neocortex: Send {
     }
 }
 
-/// What a neocortex does for the striatum, once it has explored the expert's plant.
+/// What a neocortex makes of finished samples: those of a log, or its own once it has explored the expert's plant.
 pub trait Critic {
-    /// Goes over all its samples, and identifies the plant.
-    fn review(&mut self, samples: &Samples) -> Result<ModelEstimate, Fault>;
+    /// Goes over the samples, and identifies the plant.
+    fn review(&mut self, log: &Log) -> Result<Review, Fault>;
 
     /// The kernel and gain that are optimal for a cost, which may be indefinite.
     fn evaluate(&mut self, proposal: &Proposal) -> Result<Policy, Fault>;
+
+    /// Half the width of the 95% intervals of the `gain` with which it answered `cost`, if it can tell.
+    fn margin(&self, _cost: &Cost, _gain: &Matrix) -> Result<Option<Matrix>, Fault> {
+        Ok(None)
+    }
 }
 
 /// What every kind of neocortex can be given.

@@ -23,7 +23,7 @@ pub(crate) struct PlantLinks {
     pub controller: Driver,
     pub controller_knows_truth: bool,
     /// Whether the controller is spared the sensor noise that the log has.
-    pub controller_sees_state: bool,
+    pub controller_is_spared_noise: bool,
     pub clusterer: Option<Address<ClustererInput>>,
     pub clusterer_knows_truth: bool,
     pub port: Option<Address<Request>>,
@@ -38,7 +38,7 @@ pub(crate) struct Reference {
 
 /// How long a plant runs, and after what.
 #[derive(Debug, Clone)]
-pub(crate) struct Protocol {
+pub(crate) struct Course {
     pub trials: u64,
     pub trial_steps: u64,
     pub reference: Option<Reference>,
@@ -48,12 +48,14 @@ pub(crate) struct PlantActor {
     kind: Box<dyn Simulator>,
     links: PlantLinks,
     settings: PlantSettings,
-    protocol: Protocol,
+    course: Course,
     sensor: Noise,
     pub journal: Journal,
     step: u64,
     trial_step: u64,
     state: Vector,
+    /// What the sensors would give without noise, if that is not the state.
+    outputs: Option<Vector>,
     measured: Vector,
     reference: Option<Vector>,
     /// The action whose result is awaited; `None` while a reset is.
@@ -65,16 +67,17 @@ impl PlantActor {
         kind: Box<dyn Simulator>,
         links: PlantLinks,
         settings: PlantSettings,
-        protocol: Protocol,
+        course: Course,
         sensor: Noise,
         journal: Journal,
     ) -> Self {
         let (state, measured) = Default::default();
         Self {
+            outputs: kind.outputs().map(Vector::zeros),
             kind,
             links,
             settings,
-            protocol,
+            course,
             sensor,
             journal,
             step: 0,
@@ -109,13 +112,21 @@ impl PlantActor {
     /// Takes the state that an input or a reset led to.
     fn arrive(&mut self, state: Vector, outbox: &mut Outbox<Envelope>) -> Result<(), Fault> {
         self.check(&state)?;
-        let mut measured = state.clone();
+        if let Some(outputs) = &mut self.outputs {
+            let expected = std::mem::replace(outputs, self.kind.observe(&state)).len();
+            if outputs.len() != expected || !outputs.iter().all(|output| output.is_finite()) {
+                return Err(Fault::failed(format!(
+                    "its outputs must be {expected} finite numbers, and are {outputs:?}"
+                )));
+            }
+        }
+        let mut measured = self.outputs.as_ref().unwrap_or(&state).clone();
         self.sensor.disturb(&mut measured, self.settings.sensor_noise);
         let before = std::mem::replace(&mut self.measured, measured);
         self.state = state;
 
         let Some(action) = self.applied.take() else {
-            self.reference = self.protocol.reference.as_ref().map(|reference| reference.initial.clone());
+            self.reference = self.course.reference.as_ref().map(|reference| reference.initial.clone());
             self.offer_state(outbox);
             return Ok(());
         };
@@ -126,12 +137,12 @@ impl PlantActor {
             self.journal.note_transition(&transition, self.reference.as_deref());
             outbox.send(clusterer, ClustererInput::Transition { step: self.step, transition });
         }
-        if let (Some(value), Some(reference)) = (&mut self.reference, &self.protocol.reference) {
+        if let (Some(value), Some(reference)) = (&mut self.reference, &self.course.reference) {
             *value = reference.dynamics.apply(value);
         }
         self.step += 1;
         self.trial_step += 1;
-        if self.trial_step < self.protocol.trial_steps {
+        if self.trial_step < self.course.trial_steps {
             self.offer_state(outbox);
         } else if !self.is_finished() {
             self.trial_step = 0;
@@ -171,7 +182,11 @@ impl PlantActor {
                 self.tell_controller(Percept::Truth { step, truth }, outbox);
             }
         }
-        let seen = if self.links.controller_sees_state { &self.state } else { &self.measured };
+        let seen = match &self.outputs {
+            Some(_) if self.links.controller_knows_truth => &self.state,
+            outputs if self.links.controller_is_spared_noise => outputs.as_ref().unwrap_or(&self.state),
+            _ => &self.measured,
+        };
         let state =
             self.reference.as_ref().map_or_else(|| seen.clone(), |reference| Vector::concat(&[seen, reference]));
         self.tell_controller(Percept::State { step, state }, outbox);
@@ -192,6 +207,8 @@ impl Actor<Envelope> for PlantActor {
                 if let Some(limit) = self.settings.input_limit {
                     action.input.iter_mut().for_each(|value| *value = value.clamp(-limit, limit));
                 }
+                // Only a gain on the state can be held against the optimal one.
+                action.gain.take_if(|_| self.outputs.is_some() && !self.links.controller_knows_truth);
                 self.journal.note_step(&self.state, self.reference.as_deref(), &mut action);
                 let response = self.kind.advance(&self.state, &action.input)?;
                 self.applied = Some(action);
@@ -205,6 +222,6 @@ impl Actor<Envelope> for PlantActor {
     }
 
     fn is_finished(&self) -> bool {
-        self.step == self.protocol.trials * self.protocol.trial_steps
+        self.step == self.course.trials * self.course.trial_steps
     }
 }

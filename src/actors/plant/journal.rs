@@ -15,7 +15,7 @@ pub(crate) struct Visited {
     pub end: u64,
     pub mode: ModeId,
     pub plant: Plant,
-    pub gain: Matrix,
+    pub gain: Option<Matrix>,
 }
 
 /// Every step, for plots and files.
@@ -42,13 +42,13 @@ pub(crate) struct Journal {
     pub tracking: (f64, f64),
     pub intervals: Vec<Visited>,
     /// The gain at the last step.
-    pub gain: Matrix,
+    pub gain: Option<Matrix>,
     pub series: Option<Series>,
 }
 
 impl Journal {
     pub fn new(task: ControlTask, counts_probe: bool, record: bool) -> Self {
-        let (gain, series) = (task.zero_gain(), record.then(Series::default));
+        let (gain, series) = (None, record.then(Series::default));
         Self {
             task,
             counts_probe,
@@ -112,9 +112,8 @@ impl Journal {
         if let Some(series) = &mut self.series {
             series.samples.push(transition);
             series.reference.extend_from_slice(reference.unwrap_or_default());
-            series
-                .gain_error
-                .push(series.optimal_gain.as_ref().map_or(f64::NAN, |optimal| self.gain.relative_error(optimal)));
+            let gains = self.gain.as_ref().zip(series.optimal_gain.as_ref());
+            series.gain_error.push(gains.map_or(f64::NAN, |(gain, optimal)| gain.relative_error(optimal)));
         }
     }
 }

@@ -6,7 +6,7 @@ mod linear;
 mod process;
 mod schedule;
 
-pub(crate) use actor::{Driver, PlantActor, PlantLinks, Protocol, Reference};
+pub(crate) use actor::{Course, Driver, PlantActor, PlantLinks, Reference};
 pub(crate) use journal::Journal;
 pub(crate) use linear::dispersed;
 use serde::{Deserialize, Serialize};
@@ -26,7 +26,7 @@ pub enum Response {
     Ask(String),
 }
 
-/// The plant's role: what turns inputs into states.
+/// The plant's role: it steps, and is observed. It need not be linear.
 pub trait Simulator: Send {
     /// The numbers of states and inputs.
     fn size(&self) -> (usize, usize);
@@ -36,6 +36,16 @@ pub trait Simulator: Send {
 
     /// Applies an input at a state, for one step.
     fn advance(&mut self, state: &[f64], input: &[f64]) -> Result<Response, Fault>;
+
+    /// The number of its outputs, if its sensors give those and not the state. The cost is on the state all the same.
+    fn outputs(&self) -> Option<usize> {
+        None
+    }
+
+    /// Those outputs at a state, before the sensor noise.
+    fn observe(&mut self, state: &[f64]) -> Vector {
+        state.into()
+    }
 
     /// The modes as designed, for a plant that is linear. Only such a plant can serve an `lqr` expert or an `oracle`,
     /// or be scored against the optimum, and it must then answer [`truth`](Self::truth) at step 0.

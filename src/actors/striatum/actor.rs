@@ -1,19 +1,21 @@
 //! The striatum's actor, which runs the rounds.
 
-use tracing::debug;
+use tracing::{debug, info};
 
 use super::{Evidence, Iterate, Striatum};
 use crate::actors::messages::{Envelope, NeocortexInput, StriatumInput};
-use crate::actors::{Policy, Recollection};
+use crate::actors::{Policy, Protocol, Recollection};
 use crate::control::Cost;
 use crate::estimation::ModelEstimate;
+use crate::inverse::InputWeight;
 use crate::runtime::{Actor, Address, Fault, Outbox};
 
 pub(crate) struct StriatumActor {
     pub kind: Box<dyn Striatum>,
-    neocortex: Address<NeocortexInput>,
-    /// Whether the neocortex answers each cost.
-    has_rounds: bool,
+    /// Who gets its costs.
+    pub neocortex: Option<Address<NeocortexInput>>,
+    pub protocol: Protocol,
+    pub input_weight: InputWeight,
     max_rounds: u64,
     pub cost: Cost,
     pub memory: Vec<Recollection>,
@@ -26,28 +28,35 @@ pub(crate) struct StriatumActor {
 }
 
 impl StriatumActor {
-    pub fn new(
-        kind: Box<dyn Striatum>,
-        neocortex: Address<NeocortexInput>,
-        start: Cost,
-        has_rounds: bool,
-        max_rounds: u64,
-        record: bool,
-    ) -> Self {
-        let (memory, recorded) = (Vec::new(), record.then(Vec::new));
+    pub fn new(kind: Box<dyn Striatum>, protocol: Protocol, start: Cost, max_rounds: u64) -> Self {
         Self {
             kind,
-            neocortex,
-            has_rounds,
+            neocortex: None,
+            protocol,
+            input_weight: InputWeight::Given(start.input_weight.clone()),
             max_rounds,
             cost: start,
-            memory,
+            memory: Vec::new(),
             model: None,
             policy: None,
             round: 0,
-            recorded,
+            recorded: None,
             finished: false,
         }
+    }
+
+    /// The start and the steps, if the kind or the actor has kept them.
+    pub fn iterates(&self) -> Option<Vec<Iterate>> {
+        self.kind.iterates().or_else(|| self.recorded.clone())
+    }
+
+    pub fn indefinite_warning(&self) -> Option<String> {
+        let weight = Some(&self.cost.state_weight).filter(|weight| !weight.is_positive_semidefinite())?;
+        Some(format!(
+            "the state weight is indefinite (smallest eigenvalue {:.3}): it is no valid cost, and may have no optimum on another \
+         plant. The `constrained` striatum keeps it positive definite",
+            weight.symmetric_eigen().ok()?.0[0]
+        ))
     }
 
     fn revise(&mut self, outbox: &mut Outbox<Envelope>) -> Result<(), Fault> {
@@ -59,11 +68,15 @@ impl StriatumActor {
                 .iter_mut()
                 .for_each(|recorded| recorded.push(Iterate::new(&self.cost.state_weight, gain_error())));
         }
-        let revision =
-            self.kind.revise(Evidence { round: self.round, cost: &self.cost, memory: &self.memory, neocortex })?;
-        self.finished = revision.is_none() || !self.has_rounds;
+        let Self { round, ref cost, ref input_weight, ref memory, protocol, .. } = *self;
+        let revision = self.kind.revise(Evidence { round, cost, input_weight, memory, neocortex })?;
+        self.finished = revision.is_none() || protocol == Protocol::OneFit;
+        if self.finished {
+            let state_weight = &revision.as_ref().map_or(cost, |proposal| &proposal.cost).state_weight;
+            info!(target: "limbic::striatum", modes = memory.len(), ?state_weight, "the cost stands");
+        }
         let proposal = match revision {
-            None if self.has_rounds => return Ok(()),
+            None if protocol == Protocol::Rounds => return Ok(()),
             None => self.cost.clone().into(),
             Some(_) if self.round == self.max_rounds => {
                 return Err(Fault::stalled(format!(
@@ -81,9 +94,11 @@ impl StriatumActor {
         }
         (self.cost, self.policy) = (proposal.cost.clone(), None);
         self.round += 1;
-        // Without rounds it makes the first input together with state 0, and so has that step.
-        let round = if self.has_rounds { self.round } else { 0 };
-        outbox.send(self.neocortex, NeocortexInput::Cost { round, proposal: Box::new(proposal) });
+        // One fit makes the first input together with state 0, and so has that step.
+        let round = if protocol == Protocol::Rounds { self.round } else { 0 };
+        if let Some(neocortex) = self.neocortex {
+            outbox.send(neocortex, NeocortexInput::Cost { round, proposal: Box::new(proposal) });
+        }
         Ok(())
     }
 }
@@ -97,7 +112,7 @@ impl Actor<Envelope> for StriatumActor {
             StriatumInput::Model(model) => self.model = Some(model),
             StriatumInput::Policy { policy, .. } => self.policy = Some(policy),
         }
-        let ready = !self.memory.is_empty() && (self.policy.is_some() || !self.has_rounds);
+        let ready = !self.memory.is_empty() && (self.policy.is_some() || self.protocol == Protocol::OneFit);
         if ready { self.revise(outbox) } else { Ok(()) }
     }
 

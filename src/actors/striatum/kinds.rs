@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 use tracing::debug;
 
-use super::{Evidence, Iterate, Striatum};
-use crate::actors::{Proposal, Registry};
+use super::{Evidence, Striatum};
+use crate::actors::{Cause, Proposal, Registry};
 use crate::control::Cost;
-use crate::inverse::{CostFit, FitOptions, GradientRule, GradientStep, InputWeight, Observation, Structure, fit_cost};
+use crate::files::InputError;
+use crate::inverse::{CostFit, FitOptions, GradientRule, GradientStep, InputWeight, Structure, fit_cost};
+use crate::linalg::Matrix;
 use crate::runtime::Fault;
 
 pub(in crate::actors) fn register(registry: &mut Registry) {
@@ -16,6 +18,9 @@ pub(in crate::actors) fn register(registry: &mut Registry) {
             let expected = format!("pairs of states from 0 to {}", context.states - 1);
             context.require(pairs.iter().all(|&(i, j)| i.max(j) < context.states), "structure", &expected)?;
         }
+        let options = FitOptions { structure: settings.structure.clone(), ..FitOptions::default() };
+        options.check(context.states, context.inputs).map_err(|fault| context.error("structure", fault.to_string()))?;
+        context.require_state()?;
         Ok(Box::new(Constrained { structure: settings.structure.clone(), fit: None }))
     });
     registry.register::<dyn Striatum, Gradient>(
@@ -40,28 +45,21 @@ struct Constrained {
 }
 
 impl Striatum for Constrained {
-    fn revise(&mut self, Evidence { cost, memory, neocortex, .. }: Evidence<'_>) -> Result<Option<Proposal>, Fault> {
+    fn revise(&mut self, evidence: Evidence<'_>) -> Result<Option<Proposal>, Fault> {
         if self.fit.is_some() {
             return Ok(None);
         }
-        let observations: Vec<_> = (memory.iter())
-            .filter_map(|mode| {
-                let model = neocortex.map(|(model, _)| model).or(mode.model.as_ref())?;
-                Some(Observation {
-                    plant: model.plant.clone(),
-                    gain: mode.gain.gain.clone(),
-                    gain_uncertainty: mode.gain.uncertainty.clone(),
-                    plant_uncertainty: model.uncertainty.clone(),
-                })
-            })
-            .collect();
+        let (observations, start) = (evidence.observations(), &evidence.cost.state_weight);
         let options = FitOptions {
             structure: self.structure.clone(),
-            input_weight: InputWeight::Given(cost.input_weight.clone()),
-            start: Some(cost.state_weight.clone()),
-            discount: cost.discount,
+            input_weight: evidence.input_weight.clone(),
+            // The fit takes only the shape of its start, and s·I states none.
+            start: (*start != Matrix::identity(start.rows()) * start[(0, 0)]).then(|| start.clone()),
+            discount: evidence.cost.discount,
         };
-        let fit = self.fit.insert(fit_cost(&observations, &options)?);
+        let fit =
+            fit_cost(&observations, &options).map_err(|error| Cause::from(error).with_gain(&observations[0].gain))?;
+        let fit = self.fit.insert(fit);
         for (iteration, step) in fit.history.iter().enumerate() {
             debug!(target: "limbic::striatum", iteration, misfit = step.misfit, state_weight = ?step.state_weight, "the fit moved");
         }
@@ -72,8 +70,8 @@ impl Striatum for Constrained {
         false
     }
 
-    fn iterates(&self) -> Option<Vec<Iterate>> {
-        Some(self.fit.as_ref()?.history.iter().map(|step| Iterate::new(&step.state_weight, step.misfit)).collect())
+    fn fit(&self) -> Option<&CostFit> {
+        self.fit.as_ref()
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -82,9 +80,7 @@ impl Striatum for Constrained {
         let Some(Ok(assessment)) = fit.map(CostFit::assess) else { return Vec::new() };
         let free = assessment.free_directions.len();
         let warning = || {
-            format!(
-                "the gains leave {free} directions of the state weight free; along them it stays near the initial weight"
-            )
+            format!("the gains leave {free} directions of the state weight free; along them it stays near its start")
         };
         (free > 0).then(warning).into_iter().collect()
     }
@@ -106,7 +102,15 @@ impl Default for Gradient {
 }
 
 impl Striatum for Gradient {
-    fn revise(&mut self, Evidence { cost, memory, neocortex, .. }: Evidence<'_>) -> Result<Option<Proposal>, Fault> {
+    fn revise(
+        &mut self,
+        Evidence { cost, input_weight, memory, neocortex, .. }: Evidence<'_>,
+    ) -> Result<Option<Proposal>, Fault> {
+        if matches!(input_weight, InputWeight::Diagonal | InputWeight::Full) {
+            return Err(
+                InputError::new("`input_weight=`", "the `gradient` striatum can't fit R; give its value").into()
+            );
+        }
         let ([expert], Some((model, policy))) = (memory, neocortex) else {
             return Err(Fault::failed(format!("it follows one gain, and the clusterer found {} modes", memory.len())));
         };

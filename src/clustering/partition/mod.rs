@@ -9,6 +9,7 @@ mod law;
 mod modes;
 mod rows;
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use serde::Serialize;
@@ -37,13 +38,13 @@ pub struct Segment {
 /// The modes of a log.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Partition {
-    /// The segments in order, without gaps from the first run's start to the last run's end.
+    /// The segments in order. [`partition`] leaves no gaps; a live clusterer can give some rows to no mode.
     pub segments: Vec<Segment>,
     /// The number of modes.
     pub mode_count: usize,
     /// How many earlier rows the laws use, because the noise has a memory.
     pub lags: usize,
-    /// The fewest rows that can make a mode.
+    /// The fewest rows that can make a mode; 0 if the method does not say.
     pub shortest_mode: usize,
 }
 
@@ -64,6 +65,16 @@ pub enum PartitionError {
 }
 
 impl Partition {
+    /// The segments, with their modes numbered by first appearance.
+    pub fn new(mut segments: Vec<Segment>) -> Self {
+        let mut numbers = HashMap::new();
+        for segment in &mut segments {
+            let next = numbers.len();
+            segment.mode = *numbers.entry(segment.mode).or_insert(next);
+        }
+        Self { segments, mode_count: numbers.len(), lags: 0, shortest_mode: 0 }
+    }
+
     /// The parts of `runs` that lie in `mode`.
     pub fn runs_of(&self, mode: usize, runs: &[Range<usize>]) -> Vec<Range<usize>> {
         let parts = self.segments.iter().filter(|segment| segment.mode == mode).flat_map(|segment| {
@@ -105,8 +116,7 @@ pub fn partition(samples: &Samples) -> Result<Partition, PartitionError> {
     modes.merge_same_law(&scorer);
     modes.absorb_interruptions();
     let segments = in_log_rows(&modes.segments, &rows, &samples.runs);
-    let mode_count = segments.iter().map(|segment| segment.mode + 1).max().unwrap_or(0);
-    Ok(Partition { segments, mode_count, lags, shortest_mode: rows.shortest() })
+    Ok(Partition { lags, shortest_mode: rows.shortest(), ..Partition::new(segments) })
 }
 
 /// Adds lags for as long as they predict better in most short blocks, which few changes of mode fall in.
@@ -157,7 +167,7 @@ fn shrink_outliers(rows: &mut LaggedRows, modes: &Modes, scorer: &Scorer) {
     }
 }
 
-/// Segments of positions as segments of the log's rows, with modes numbered by first appearance.
+/// Segments of positions as segments of the log's rows.
 fn in_log_rows(segments: &[Segment], rows: &LaggedRows, runs: &[Range<usize>]) -> Vec<Segment> {
     let edge = |position: usize| match position {
         0 => runs[0].start,
@@ -169,13 +179,5 @@ fn in_log_rows(segments: &[Segment], rows: &LaggedRows, runs: &[Range<usize>]) -
             if rows.index[position - 1] < run.start { run.start } else { row }
         }
     };
-    let mut seen = Vec::new();
-    let renumbered = segments.iter().map(|segment| {
-        if !seen.contains(&segment.mode) {
-            seen.push(segment.mode);
-        }
-        let mode = seen.iter().take_while(|&&mode| mode != segment.mode).count();
-        Segment { start: edge(segment.start), end: edge(segment.end), mode }
-    });
-    renumbered.collect()
+    segments.iter().map(|segment| Segment { start: edge(segment.start), end: edge(segment.end), ..*segment }).collect()
 }

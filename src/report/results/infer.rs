@@ -3,7 +3,7 @@
 use super::closed_loop::stability;
 use super::infer_plots;
 use super::intervals::Entries;
-use super::names::Names;
+use super::names::{Names, actors};
 use super::segment::segment_table;
 use crate::estimation::{Exclusion, SIGNIFICANT};
 use crate::inverse::OptimalityTest;
@@ -48,8 +48,8 @@ impl InferResult {
             misfit => format!("The optimum of this cost is {} from the expert's {gains}", percent(misfit)),
         };
         let freedom = match self.free_directions {
-            0 => String::new(),
-            free => format!(" Other costs fit as well: the data leave {} free.", counted(free, "direction")),
+            None | Some(0) => String::new(),
+            Some(free) => format!(" Other costs fit as well: the data leave {} free.", counted(free, "direction")),
         };
         match self.optimality.p_value {
             Some(p) if p < SIGNIFICANT => format!("{fit}, which is more than its error.{freedom}"),
@@ -124,7 +124,10 @@ impl Describe for InferResult {
         let delay = if self.delay > 0 { format!(", {} late", counted(self.delay, "step")) } else { String::new() };
         page.fact("Expert's loop", stability(self.main.closed_loop_radius) + &delay);
         self.main.log.iter().for_each(|log| self.log_facts(&mut page, log));
-        page.fact("Test of optimality", optimality(&self.optimality));
+        if self.free_directions.is_some() && self.main.gain_low.is_finite() {
+            page.fact("Test of optimality", optimality(&self.optimality));
+        }
+        page.fact("Actors", actors(&self.kinds));
 
         page.table(self.weight_table());
         let inputs = self.input_entries().table("Input weights R", "weight").saved_as("input_weights");
@@ -138,7 +141,8 @@ impl Describe for InferResult {
         }
         page.table(if is_identity { inputs.detail() } else { inputs });
         self.gain_tables(&mut page, &names);
-        let title = format!("Free directions ({} of {})", self.free_direction_names.len(), self.free_directions);
+        let title =
+            format!("Free directions ({} of {})", self.free_direction_names.len(), self.free_directions.unwrap_or(0));
         let directions = self.free_direction_names.iter().map(|name| vec![name.as_str().into()]);
         page.table(Table::new(title, ["changes in the weights that leave the gain as it is"], directions));
         page.table(segment_table(&self.segments).detail());

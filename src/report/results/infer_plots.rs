@@ -68,6 +68,6 @@ fn prediction(result: &InferResult, series: &InputSeries, input: usize) -> Plot 
 
 fn iterations(result: &InferResult) -> [Plot; 2] {
     let history = &result.history;
-    let weight = |j: usize, k: usize| history[k].state_weight[(j, j)];
-    super::series::iterations(&result.states, history.len(), |k| history[k].misfit, weight)
+    let weight = |j: usize, k: usize| history[k].weights[j];
+    super::series::iterations(&result.states, history.len(), |k| history[k].gain_error, weight)
 }

@@ -9,7 +9,7 @@ use crate::report::page::{Describe, Page, Word};
 use crate::report::plot::Plot;
 use crate::report::table::{Cell, Table};
 use crate::report::text::{counted, significant};
-use crate::tasks::learn::{LearnResult, Method};
+use crate::tasks::learn::LearnResult;
 
 /// The range of the sensors' standard deviations, and their memory.
 pub(super) fn noise(noise: &SensorNoise) -> String {
@@ -43,7 +43,7 @@ impl Describe for LearnResult {
         );
         let (mut page, names) = (Page::new("learn", verdict, &self.warnings), self.shown_names());
         page.fact("Plant", names.plant(self.time, self.dt, self.discount));
-        page.fact("Method", if self.method == Method::Model { "model" } else { "q-learning" });
+        page.fact("Method", self.method);
         self.sensor_noise.iter().for_each(|found| page.fact("Sensor noise", noise(found)));
 
         page.table(names.gain("Gain K", &self.gain).saved_as("gain"));

@@ -1,5 +1,7 @@
 //! Matrices under the user's names for states and inputs.
 
+use indexmap::IndexMap;
+
 use crate::control::{Domain, Plant};
 use crate::linalg::Matrix;
 use crate::report::table::{Cell, Table};
@@ -13,6 +15,11 @@ pub(super) struct Names {
 /// `x1`, `x2`, …
 pub(super) fn numbered(letter: char, count: usize) -> Vec<String> {
     (1..=count).map(|number| format!("{letter}{number}")).collect()
+}
+
+/// The kind in each role.
+pub(super) fn actors(kinds: &IndexMap<&str, &str>) -> String {
+    kinds.iter().map(|(role, kind)| format!("{role}={kind}")).collect::<Vec<_>>().join(", ")
 }
 
 impl Names {

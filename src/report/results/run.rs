@@ -1,7 +1,7 @@
 //! `limbic run` and `limbic replay`.
 
 use super::closed_loop::{radius_cell, stability};
-use super::names::{Names, is_diagonal, numbered};
+use super::names::{Names, actors, is_diagonal, numbered};
 use super::run_plots;
 use crate::report::RESULT_FILE;
 use crate::report::page::{Describe, Page, Word};
@@ -81,15 +81,15 @@ fn inference_tables(page: &mut Page, inference: &Inference) {
 fn control_tables(page: &mut Page, control: &Control, is_tracking: bool) {
     let row = |interval: &Interval| {
         let counts = [interval.start, interval.end, interval.mode.into()].map(|count| Cell::Count(count as usize));
-        let radius = radius_cell(interval.closed_loop_radius);
-        [&counts[..], &[Cell::rough(interval.gain_error), radius]].concat()
+        let radius = interval.closed_loop_radius.map_or(f64::NAN.into(), radius_cell);
+        [&counts[..], &[Cell::rough(interval.gain_error.unwrap_or(f64::NAN)), radius]].concat()
     };
+    let Some(gain) = &control.final_gain else { return };
     let header = ["start", "end", "true_mode", "gain_error", "closed_loop_radius"];
     page.table(
         Table::new("At the end of each interval", header, control.intervals.iter().map(row)).saved_as("intervals"),
     );
 
-    let gain = &control.final_gain;
     let mut names = Names::new(gain, None, None);
     if is_tracking {
         names.states = [numbered('x', gain.cols() / 2), numbered('r', gain.cols() / 2)].concat();
@@ -99,7 +99,7 @@ fn control_tables(page: &mut Page, control: &Control, is_tracking: bool) {
 
 /// A phase's samples, as a log that the other commands read.
 fn log<'a>(name: &'static str, record: &'a PhaseRecord, dt: Option<f64>) -> Csv<'a> {
-    let (samples, modes) = (&record.samples, record.true_modes.stretches());
+    let (samples, modes) = (&record.samples, record.modes.truth.stretches());
     let mut header = vec![if dt.is_some() { "time" } else { "step" }.to_owned(), "trial".to_owned()];
     header.extend([numbered('x', samples.states.cols()), numbered('u', samples.inputs.cols())].concat());
     header.extend(numbered('r', record.reference.as_ref().map_or(0, |reference| reference.cols())));
@@ -135,10 +135,7 @@ impl Describe for RunResult {
         let replicate = if self.replicate > 0 { format!(", replicate {}", self.replicate) } else { String::new() };
         page.fact("Scenario", format!("{}, seed {}{replicate}", self.scenario, self.seed));
         page.fact("Status", self.status.name());
-        page.fact(
-            "Actors",
-            self.kinds.iter().map(|(role, kind)| format!("{role}={kind}")).collect::<Vec<_>>().join(", "),
-        );
+        page.fact("Actors", actors(&self.kinds));
         self.inference.iter().for_each(|inference| inference_tables(&mut page, inference));
         self.control
             .iter()

@@ -66,6 +66,7 @@ fn fit(inference: &Inference) -> Option<[Plot; 2]> {
 
 fn value_function(inference: &Inference, record: &PhaseRecord, dt: Option<f64>) -> Option<Plot> {
     let (states, trial) = (&record.samples.states, record.samples.runs.first()?);
+    (states.cols() == inference.state_weight.rows()).then_some(())?;
     let line = |kernel: &Matrix| {
         trial.clone().take(VALUE_STEPS).map(|k| (k as f64, kernel.quadratic_form(states.row(k)))).collect()
     };
@@ -76,7 +77,7 @@ fn value_function(inference: &Inference, record: &PhaseRecord, dt: Option<f64>) 
 }
 
 fn with_switches(plot: Plot, record: &PhaseRecord) -> Plot {
-    let stretches = record.true_modes.stretches();
+    let stretches = record.modes.truth.stretches();
     let switches = stretches.get(1..).filter(|switches| switches.len() <= LEGIBLE_STRETCHES).unwrap_or_default();
     switches.iter().fold(plot, |plot, stretch| plot.with("true switch", GREY, Mark::Rule(stretch.start as f64)))
 }
@@ -99,7 +100,8 @@ fn gain_error(record: &PhaseRecord, dt: Option<f64>) -> Option<Plot> {
 fn tracking(record: &PhaseRecord, reference: &Matrix, dt: Option<f64>) -> Plot {
     let states = &record.samples.states;
     let column = |matrix: &Matrix, j: usize| thinned(matrix.rows(), |k| (k as f64, matrix[(k, j)]));
-    let followed = (0..reference.cols()).filter(|&j| reference.col(j).iter().any(|&value| value != 0.0));
+    let followed =
+        (0..reference.cols().min(states.cols())).filter(|&j| reference.col(j).iter().any(|&value| value != 0.0));
     let pair = |plot: Plot, (shade, j): (usize, usize)| {
         plot.with(format!("r{}", j + 1), colour(shade), Mark::Reference(column(reference, j))).with(
             format!("x{}", j + 1),
@@ -117,7 +119,7 @@ fn accounts(record: &PhaseRecord) -> Vec<(&'static str, Modes)> {
         let stretches = labels.stretches().iter();
         by_mode(stretches.filter_map(|one| Some((one.mode? as usize, one.start as usize..one.end as usize))))
     };
-    let accounts = [("true", &record.true_modes), ("found", &record.hindsight_modes), ("live", &record.live_modes)];
+    let accounts = [("true", &record.modes.truth), ("found", &record.modes.hindsight), ("live", &record.modes.live)];
     accounts.into_iter().map(|(name, labels)| (name, grouped(labels))).filter(|(_, modes)| !modes.is_empty()).collect()
 }
 

@@ -28,7 +28,10 @@ impl Describe for SegmentResult {
         let mut page = Page::new("segment", verdict, &self.warnings);
         let rows = counted(self.log.samples.states.rows(), "row");
         page.fact("Log", format!("{rows} in {}", counted(self.log.trials.len(), "trial")));
-        page.fact("Shortest possible mode", counted(self.shortest_mode, "row"));
+        page.fact("Clusterer", self.kinds["clusterer"]);
+        if self.shortest_mode > 0 {
+            page.fact("Shortest possible mode", counted(self.shortest_mode, "row"));
+        }
         if self.lags > 0 {
             page.fact("Memory of the noise", counted(self.lags, "row"));
         }

@@ -1,32 +1,27 @@
 //! The cost behind an expert's log, or behind a gain.
 
-mod identify;
-mod measure;
 mod notes;
-mod refusal;
 mod result;
 mod setup;
 
 use std::ops::Range;
 
-pub(super) use self::identify::{check_size, examine, identify};
-use self::measure::{Measurement, measure};
-pub use self::refusal::{Cause, Refusal};
-pub use self::result::{InferResult, InputSeries, LeftOut, LogEvidence, Mode};
+pub use self::result::{InferResult, InputSeries, Mode};
 use self::setup::Setup;
-use super::TaskError;
-use crate::clustering::partition::{Partition, partition};
-use crate::control::{Domain, Lqr};
+pub(super) use self::setup::check_size;
+use super::{Formulation, TaskError};
+use crate::actors::{Brief, PlantSource, Recollection, StriatumActor};
+pub use crate::actors::{Cause, LeftOut, LogEvidence, Refusal};
+use crate::control::{Domain, Lqr, Plant, lqr};
 use crate::files::{FORMAT_VERSION, InputError, Log, Model};
-use crate::inverse::{InputWeight, InverseError, Observation, Structure, fit_cost};
-use crate::linalg::Matrix;
+use crate::inverse::{Assessment, InputWeight, Structure};
+use crate::linalg::{Matrix, dot};
+use crate::scenario::{Conclusion, Kinds, LogCast, Override, Premises};
 
 /// The most states and inputs together in a log for `infer` or `learn`.
 pub const MAX_LOG_COLUMNS: usize = 128;
 /// The longest delay, in steps.
 pub const MAX_DELAY: usize = 200;
-/// How many rows on each side of a change of mode are not used, as its row is not certain.
-const MODE_MARGIN: usize = 2;
 /// The most free directions that are spelt out.
 const NAMED_DIRECTIONS: usize = 20;
 
@@ -65,178 +60,145 @@ pub struct InferOptions {
 /// # Ok::<(), limbic::tasks::TaskError>(())
 /// ```
 pub fn infer(log: Option<&Log>, model: Option<&Model>, options: &InferOptions) -> Result<InferResult, TaskError> {
-    let mut setup = Setup::new(log, model, options)?;
-    let Some(log) = log else {
-        let given = setup.given.as_ref().zip(model.and_then(|model| model.gain.clone()));
-        let (given, gain) =
-            given.ok_or_else(|| InputError::new("LOG", "expected a log, or a model file with a `gain`"))?;
-        return Ok(conclude(&[Observation::exact(given.for_expert.clone(), gain)], setup, |_| ())?);
-    };
-    let found = options.modes.then(|| partition(&log.samples)).transpose().map_err(TaskError::no_answer)?;
-    let measured = match found.as_ref().filter(|found| found.mode_count > 1) {
-        Some(found) => measure_modes(log, found, &mut setup)?,
-        None => {
-            vec![(0, log.samples.runs.clone(), measure(log, &log.samples.runs, setup.given.as_ref(), setup.delay)?)]
-        }
-    };
-    let observations: Vec<_> = measured.iter().map(|(.., measurement)| measurement.observation.clone()).collect();
-    let mut result = conclude(&observations, setup, |result| add_log(result, log, &measured))?;
-    let is_corrected = measured.iter().any(|(.., measurement)| measurement.estimate.logger_noise().is_some());
-    if is_corrected && result.model_identified && !result.optimality.explained {
-        return Err(Cause::UnexplainedUnderNoise.with_gain(&result.main.gain).into());
-    }
-    if let Some(Partition { segments, mode_count, .. }) = found {
-        (result.mode_count, result.segments) = (Some(mode_count), segments);
-    }
-    Ok(result)
+    Kinds::default().infer(log, model, options)
 }
 
-/// A mode's number, its runs, and what they show.
-type MeasuredMode = (usize, Vec<Range<usize>>, Measurement);
-
-/// Each mode that gives a stabilising gain and a plant, the longest first. The others get a warning.
-fn measure_modes(log: &Log, found: &Partition, setup: &mut Setup) -> Result<Vec<MeasuredMode>, TaskError> {
-    if setup.fit_domain() == Domain::Continuous {
-        return Err(InputError::new(
-            "`expert=`",
-            "the modes' plants come from the log, so the expert must be discrete",
-        )
-        .into());
-    }
-    if setup.given.take().is_some() {
-        setup
-            .warnings
-            .push(format!("the model is not used: each of the {} modes has its plant from the log", found.mode_count));
-    }
-    let is_change = |row: usize| found.segments[1..].binary_search_by_key(&row, |segment| segment.start).is_ok();
-    let margin = |row: usize| if is_change(row) { MODE_MARGIN } else { 0 };
-    let runs_of = |mode: usize| -> Vec<_> {
-        let runs = found.runs_of(mode, &log.samples.runs).into_iter().filter(|run| run.len() > 2 * MODE_MARGIN);
-        runs.map(|run| run.start + margin(run.start)..run.end - margin(run.end)).collect()
-    };
-    let mut modes: Vec<_> = (0..found.mode_count).map(|mode| (mode, runs_of(mode))).collect();
-    modes.sort_by_key(|(_, runs)| std::cmp::Reverse(runs.iter().map(Range::len).sum::<usize>()));
-    let (mut measured, mut first_refusal) = (Vec::new(), None);
-    for (mode, runs) in modes {
-        let outcome = measure(log, &runs, None, setup.delay).and_then(|measurement| {
-            let Observation { plant, gain, .. } = &measurement.observation;
-            let unstable =
-                || InverseError::NotStabilising { observation: mode, radius: plant.closed_loop_radius(gain) };
-            match plant.discounted(setup.fit.discount).is_stabilised_by(gain) {
-                true => Ok(measurement),
-                false => Err(Cause::from(unstable()).with_gain(gain)),
-            }
+impl Kinds {
+    /// [`infer`], by the `hippocampus` and `striatum` that are set. A `clusterer` that is set splits the log into modes,
+    /// and a `neocortex` answers the striatum's costs.
+    pub fn infer(
+        &self,
+        log: Option<&Log>,
+        model: Option<&Model>,
+        options: &InferOptions,
+    ) -> Result<InferResult, TaskError> {
+        let mut setup = Setup::new(log, model, options)?;
+        let gain = model.and_then(|model| model.gain.clone());
+        if log.is_none() && gain.is_none() {
+            return Err(InputError::new("LOG", "expected a log, or a model file with a `gain`").into());
+        }
+        let roles = ["clusterer", "hippocampus", "striatum", "neocortex"];
+        let structure = (setup.fit.structure != Structure::default()).then(|| {
+            let option = if options.pattern.is_empty() { "structure" } else { "pattern" };
+            Override::implied(option, "striatum.structure", &setup.fit.structure)
         });
-        match outcome {
-            Ok(measurement) => measured.push((mode, runs, measurement)),
-            Err(refusal) => {
-                setup.warnings.push(format!("mode {mode} is left out of the fit: {refusal}"));
-                first_refusal.get_or_insert(refusal);
-            }
+        let size = (setup.states.len(), setup.inputs.len());
+        let mut cast = LogCast::new(self, &roles[if log.is_some() { 0 } else { 2 }..], structure.as_slice(), size)?;
+        let plant = setup.given.take().map_or(PlantSource::Demonstration, PlantSource::Given);
+        let brief = Brief { plant, knows_truth: false, delay: options.delay, discount: setup.fit.discount };
+        let premises = Premises { brief, input_weight: setup.fit.input_weight.clone(), gain };
+        let conclusion = cast.infer(log, options.modes || cast.names("clusterer"), premises)?;
+
+        let memory = &conclusion.striatum.memory;
+        let is_corrected = memory.iter().any(|mode| mode.gain.logger_noise().is_some());
+        let series = log.map(|log| input_series(log, memory));
+        let mut result = InferResult {
+            kinds: cast.kinds,
+            delay: options.delay,
+            setpoint: log.and_then(|log| log.setpoint.clone()),
+            series,
+            ..conclude(conclusion, setup)?
+        };
+        if is_corrected && result.model_identified && result.free_directions.is_some() && !result.optimality.explained {
+            return Err(Cause::UnexplainedUnderNoise.with_gain(&result.main.gain).into());
         }
+        result.warnings.extend(notes::on_result(&result));
+        Ok(result)
     }
-    first_refusal.filter(|_| measured.is_empty()).map_or(Ok(measured), |refusal| Err(refusal.into()))
 }
 
-/// Fits and assesses the cost. `complete` adds to the result before it is put into words.
-fn conclude(
-    observations: &[Observation],
-    setup: Setup,
-    complete: impl FnOnce(&mut InferResult),
-) -> Result<InferResult, Refusal> {
-    let refuse = |error: InverseError| Cause::from(error).with_gain(&observations[0].gain);
-    let fit = fit_cost(observations, &setup.fit).map_err(refuse)?;
-    let assessment = fit.assess().map_err(refuse)?;
-    let modes: Vec<Mode> = observations.iter().zip(fit.solutions).map(describe_mode).collect();
+fn plant_of(mode: &Recollection) -> &Plant {
+    &mode.model.as_ref().expect("on a log, each mode has its plant").plant
+}
+
+/// The optimum of the striatum's cost in each mode, and how far that cost can be trusted if the striatum can tell.
+fn assess(striatum: &StriatumActor) -> Result<(Vec<Lqr>, Option<Assessment>), Cause> {
+    let modes = &striatum.memory;
+    match striatum.kind.fit().filter(|fit| fit.cost == striatum.cost && fit.solutions.len() == modes.len()) {
+        Some(fit) => Ok((fit.solutions.clone(), Some(fit.assess()?))),
+        None => Ok((modes.iter().map(|mode| lqr(plant_of(mode), &striatum.cost)).collect::<Result<_, _>>()?, None)),
+    }
+}
+
+fn conclude(conclusion: Conclusion, mut setup: Setup) -> Result<InferResult, Refusal> {
+    let Conclusion { striatum, partition, is_plant_given, warnings } = conclusion;
+    let (memory, cost) = (&striatum.memory, &striatum.cost);
+    let (optima, assessed) = assess(&striatum).map_err(|cause| cause.with_gain(&memory[0].gain.gain))?;
+    let describe = |(mode, optimal): (&Recollection, Lqr)| {
+        let (gain, margin, plant) = (&mode.gain.gain, mode.margin(), plant_of(mode));
+        Mode {
+            mode: mode.mode as usize,
+            gain: gain.clone(),
+            gain_low: gain - &margin,
+            gain_high: gain + margin,
+            fitted_gain: optimal.gain,
+            kernel: optimal.kernel,
+            closed_loop_radius: plant.closed_loop_radius(gain),
+            formulation: Formulation::new(plant.clone(), setup.dt, cost.clone()),
+            log: mode.evidence.clone(),
+        }
+    };
+    let mut modes: Vec<Mode> = memory.iter().zip(optima).map(describe).collect();
+    let norm = |of: fn(&Mode) -> f64| modes.iter().map(of).fold(0.0, f64::hypot);
+    let misfit = norm(|mode| mode.fitted_gain.distance(&mode.gain)) / norm(|mode| mode.gain.norm()).max(1e-300);
+
+    setup.warnings.extend(warnings.into_iter().chain(striatum.indefinite_warning()));
+    if assessed.is_none() {
+        setup.warnings.extend(striatum.kind.warnings());
+    }
+    let free_directions = assessed.as_ref().map(|assessed| assessed.free_directions.len());
+    let mut assessment = assessed.unwrap_or_else(|| Assessment::open(cost, misfit));
+    if !modes.iter().all(|mode| mode.gain_low.is_finite()) {
+        setup.warnings.push("the hippocampus gives no error for its gain, so there are no intervals".into());
+        assessment = Assessment { free_directions: assessment.free_directions, ..Assessment::open(cost, misfit) };
+    }
     let named = assessment.free_directions.iter().take(NAMED_DIRECTIONS);
-    let mut result = InferResult {
+    let mut left_out: Vec<_> = memory.iter().flat_map(|mode| mode.left_out.iter().copied()).collect();
+    left_out.sort_by_key(|stretch| stretch.start);
+    let main = modes[0].clone();
+    modes.retain(|_| memory.len() > 1);
+    modes.sort_by_key(|mode| mode.mode);
+    Ok(InferResult {
         format_version: FORMAT_VERSION,
-        state_weight: fit.cost.state_weight,
+        kinds: Default::default(),
         state_weight_low: assessment.state_weight.low,
         state_weight_high: assessment.state_weight.high,
-        input_weight: fit.cost.input_weight,
         input_weight_low: assessment.input_weight.low,
         input_weight_high: assessment.input_weight.high,
-        discount: fit.cost.discount,
-        main: modes[0].clone(),
-        misfit: fit.misfit,
+        main,
+        misfit,
         optimality: assessment.optimality,
-        free_directions: assessment.free_directions.len(),
+        free_directions,
         free_direction_names: named.map(|change| notes::name_direction(change, &setup.states, &setup.inputs)).collect(),
         sensitivity: assessment.sensitivity,
-        time: setup.fit_domain(),
-        dt: setup.dt,
-        delay: setup.delay,
-        model_identified: setup.given.is_none(),
-        structure: setup.fit.structure,
+        delay: 0,
+        model_identified: !is_plant_given,
+        structure: striatum.kind.fit().map_or(Structure::Full, |fit| fit.structure.clone()),
         states: setup.states,
         inputs: setup.inputs,
         setpoint: None,
-        left_out: Vec::new(),
-        mode_count: None,
-        segments: Vec::new(),
+        left_out,
+        mode_count: partition.as_ref().map(|found| found.mode_count),
+        segments: partition.map(|found| found.segments).unwrap_or_default(),
         modes,
         alternatives: assessment.alternatives,
         warnings: setup.warnings,
-        history: fit.history,
+        history: striatum.iterates().unwrap_or_default(),
         series: None,
-    };
-    complete(&mut result);
-    if result.modes.len() == 1 {
-        result.modes.clear();
-    }
-    result.warnings.extend(notes::on_result(&result));
-    Ok(result)
+    })
 }
 
-fn describe_mode((Observation { plant, gain, gain_uncertainty, .. }, optimal): (&Observation, Lqr)) -> Mode {
-    let margin = gain_uncertainty.as_ref().map_or_else(|| gain * 0.0, |error| error.margin());
-    Mode {
-        mode: 0,
-        gain: gain.clone(),
-        gain_low: gain - &margin,
-        gain_high: gain + margin,
-        fitted_gain: optimal.gain,
-        kernel: optimal.kernel,
-        closed_loop_radius: plant.closed_loop_radius(gain),
-        a: plant.a.clone(),
-        b: plant.b.clone(),
-        log: None,
-    }
-}
-
-fn add_log(result: &mut InferResult, log: &Log, measured: &[MeasuredMode]) {
+fn input_series(log: &Log, memory: &[Recollection]) -> InputSeries {
     let blank = Matrix::from_fn(log.samples.inputs.rows(), log.inputs.len(), |_, _| f64::NAN);
     let mut series = InputSeries { times: log.times.clone(), logged: blank.clone(), predicted: blank };
-    for (mode, (number, runs, measurement)) in result.modes.iter_mut().zip(measured) {
-        mode.mode = *number;
-        mode.log = Some(LogEvidence {
-            rows: measurement.rows,
-            offset: measurement.law.offset.to_vec(),
-            input_error: measurement.input_error,
-            held_out_error: measurement.held_out_error,
-            logger_noise: measurement.estimate.logger_noise().cloned(),
-            trials: measurement.trials,
-            explained_steps: measurement.explained_steps.clone(),
-        });
-        let prefix = if measured.len() > 1 { format!("in mode {number}, ") } else { String::new() };
-        result.warnings.extend(notes::on_measurement(measurement).iter().map(|note| format!("{prefix}{note}")));
-        let (states, runs) =
-            measurement.predicted.as_ref().map_or((&log.samples.states, runs), |own| (&own.states, &own.runs));
-        for k in runs.iter().flat_map(Range::clone) {
-            for a in 0..log.inputs.len() {
+    for mode in memory {
+        let Some((shown, evidence)) = mode.demonstration.as_ref().zip(mode.evidence.as_ref()) else { continue };
+        for k in shown.runs.iter().flat_map(Range::clone) {
+            for (a, offset) in evidence.offset.iter().enumerate() {
                 series.logged[(k, a)] = log.samples.inputs[(k, a)];
-                series.predicted[(k, a)] = measurement.law.command(a, states.row(k));
-            }
-            match (measurement.reasons[k], result.left_out.last_mut()) {
-                (Some(reason), Some(last)) if last.end == k && last.reason == reason => last.end += 1,
-                (Some(reason), _) => result.left_out.push(LeftOut { start: k, end: k + 1, reason }),
-                (None, _) => {}
+                series.predicted[(k, a)] = offset - dot(mode.gain.gain.row(a), shown.log.samples.states.row(k));
             }
         }
     }
-    result.left_out.sort_by_key(|stretch| stretch.start);
-    result.main = result.modes[0].clone();
-    result.modes.sort_by_key(|mode| mode.mode);
-    (result.setpoint, result.series) = (log.setpoint.clone(), Some(series));
+    series
 }

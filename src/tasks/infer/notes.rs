@@ -1,6 +1,5 @@
 //! What a user should know of an inferred cost, in words.
 
-use super::measure::Measurement;
 use super::{InferResult, LeftOut};
 use crate::estimation::Exclusion;
 use crate::inverse::Weights;
@@ -36,23 +35,6 @@ pub(super) fn name_direction(direction: &Weights, states: &[String], inputs: &[S
     listed(terms.iter().map(written).collect(), " ")
 }
 
-pub(super) fn on_measurement(measurement: &Measurement) -> Vec<String> {
-    let mut notes = measurement.warnings.clone();
-    if let Some(test) = measurement.trials.filter(|test| !test.share_one_gain) {
-        notes.push(format!(
-            "the {} trials do not share one gain (p = {:.1e}); the result is for their average. Infer each on its own, \
-             or use --modes auto if the plant differs",
-            test.trials, test.p_value
-        ));
-    } else if measurement.estimate.uncertainty.as_ref().is_some_and(|error| error.drifts()) {
-        notes.push(
-            "the gain changes along the log; the result is for its average. Use --from and --to, or --modes auto"
-                .into(),
-        );
-    }
-    notes
-}
-
 fn on_rows(left_out: &[LeftOut]) -> impl Iterator<Item = String> {
     let reasons = [
         (
@@ -77,7 +59,14 @@ fn on_rows(left_out: &[LeftOut]) -> impl Iterator<Item = String> {
 
 pub(super) fn on_result(result: &InferResult) -> Vec<String> {
     let mut notes: Vec<String> = on_rows(&result.left_out).collect();
-    if !result.optimality.explained {
+    let Some(free_directions) = result.free_directions else {
+        notes.push(format!(
+            "the `{}` striatum gives no intervals, and does not say which weights the gains leave free",
+            result.kinds["striatum"]
+        ));
+        return notes;
+    };
+    if !result.optimality.explained && result.main.gain_low.is_finite() {
         notes.push(format!(
             "LQR with a cost of this structure does not explain the expert: the nearest optimal gain is {:.2}% away, \
              more than the gain's error, so the weights are only the nearest. Try \
@@ -85,11 +74,10 @@ pub(super) fn on_result(result: &InferResult) -> Vec<String> {
             100.0 * result.misfit
         ));
     }
-    if result.free_directions > 0 {
+    if free_directions > 0 {
         notes.push(format!(
-            "the data leave {} direction(s) of the weights free: other costs explain the expert equally well, and may \
+            "the data leave {free_directions} direction(s) of the weights free: other costs explain the expert equally well, and may \
              act differently on another plant",
-            result.free_directions
         ));
     }
     let named = |holds: &dyn Fn(usize) -> bool| {

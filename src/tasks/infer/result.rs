@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
+use crate::actors::{Iterate, LeftOut, LogEvidence};
 use crate::clustering::partition::Segment;
-use crate::control::{Domain, Plant};
-use crate::estimation::{Exclusion, SensorNoise, TrialTest};
 use crate::files::Setpoint;
-use crate::inverse::{FitStep, OptimalityTest, Structure, Weights};
+use crate::inverse::{OptimalityTest, Structure, Weights};
 use crate::linalg::Matrix;
+use crate::tasks::Formulation;
+use crate::tasks::formulation::formulated;
 
 /// The cost behind an expert, and how far it can be trusted. It serves as a cost file, and as a model file.
 ///
@@ -18,20 +20,18 @@ use crate::linalg::Matrix;
 pub struct InferResult {
     /// The version of this format.
     pub format_version: u32,
-    /// S.
-    pub state_weight: Matrix,
+    /// The kind in each role.
+    pub kinds: IndexMap<&'static str, &'static str>,
     /// The lower ends of S's 95% intervals.
     pub state_weight_low: Matrix,
     /// The upper ends.
     pub state_weight_high: Matrix,
-    /// R: as given, or fitted with trace m.
-    pub input_weight: Matrix,
+
     /// The lower ends of R's 95% intervals.
     pub input_weight_low: Matrix,
     /// The upper ends.
     pub input_weight_high: Matrix,
-    /// γ, as assumed.
-    pub discount: f64,
+
     /// The entries of S that were fitted.
     pub structure: Structure,
     /// The mode with the most rows, whose keys stand at the top level.
@@ -41,16 +41,12 @@ pub struct InferResult {
     pub misfit: f64,
     /// The test of whether any cost of this structure explains the gains.
     pub optimality: OptimalityTest,
-    /// How many independent changes in the weights leave the gains as they are.
-    pub free_directions: usize,
+    /// How many independent changes in the weights leave the gains as they are; `None` if the striatum does not say.
+    pub free_directions: Option<usize>,
     /// The first of those changes, in the names of the states and inputs.
     pub free_direction_names: Vec<String>,
     /// Per entry of S, how many percent it moves when the gain's entries are each 1% off.
     pub sensitivity: Matrix,
-    /// The time domain in which the expert was assumed to optimise.
-    pub time: Domain,
-    /// The time step.
-    pub dt: Option<f64>,
     /// The expert's delay in steps, as assumed.
     pub delay: usize,
     /// The states' names.
@@ -75,7 +71,7 @@ pub struct InferResult {
     pub warnings: Vec<String>,
     /// The fit's start and iterates.
     #[serde(skip)]
-    pub history: Vec<FitStep>,
+    pub history: Vec<Iterate>,
     /// The log's input beside the law's; `None` without a log.
     #[serde(skip)]
     pub series: Option<InputSeries>,
@@ -98,42 +94,11 @@ pub struct Mode {
     pub kernel: Matrix,
     /// The spectral radius of the expert's closed loop, or of its exponential in continuous time.
     pub closed_loop_radius: f64,
-    /// A.
-    pub a: Matrix,
-    /// B.
-    pub b: Matrix,
+    /// The plant, in the time domain in which the expert optimised, and the cost. A fitted R has the trace m.
+    #[serde(flatten)]
+    pub formulation: Formulation,
     /// What the log shows beyond the gain; `None` without a log.
     pub log: Option<LogEvidence>,
-}
-
-/// How a mode's rows bear out its gain and plant.
-#[derive(Debug, Clone, Serialize)]
-pub struct LogEvidence {
-    /// The rows that the gain was fitted to.
-    pub rows: usize,
-    /// The input at x = 0.
-    pub offset: Vec<f64>,
-    /// What the law leaves of the input, relative to the input's spread.
-    pub input_error: f64,
-    /// The same on the last fifth of the rows, for the law fitted to those before; `None` if they are too few.
-    pub held_out_error: Option<f64>,
-    /// The noise that the logger saw and the expert did not, if there clearly is any.
-    pub logger_noise: Option<SensorNoise>,
-    /// Whether the trials share one gain; `None` for a single trial.
-    pub trials: Option<TrialTest>,
-    /// Per state, the share of its steps' variance that the plant explains (R²).
-    pub explained_steps: Option<Vec<f64>>,
-}
-
-/// Consecutive rows that were left out for one reason.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-pub struct LeftOut {
-    /// The first, counted from 0 over the data rows of all files.
-    pub start: usize,
-    /// The row after the last.
-    pub end: usize,
-    /// Why.
-    pub reason: Exclusion,
 }
 
 /// The input in each of the log's rows. Rows that belong to no fitted mode are NaN.
@@ -147,9 +112,4 @@ pub struct InputSeries {
     pub predicted: Matrix,
 }
 
-impl InferResult {
-    /// The plant of the main mode.
-    pub fn plant(&self) -> Plant {
-        Plant { a: self.main.a.clone(), b: self.main.b.clone(), domain: self.time }
-    }
-}
+formulated!(InferResult, main.formulation);

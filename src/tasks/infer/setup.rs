@@ -1,7 +1,7 @@
 //! The log, the model and the options of `infer`, checked against each other.
 
-use super::measure::GivenPlant;
-use super::{InferOptions, MAX_DELAY, check_size};
+use super::{InferOptions, MAX_DELAY, MAX_LOG_COLUMNS};
+use crate::actors::GivenPlant;
 use crate::control::Domain;
 use crate::files::{InputError, Log, Model, Problem, is_reordered};
 use crate::inverse::{FitOptions, InputWeight, Structure};
@@ -10,7 +10,7 @@ pub(super) struct Setup {
     pub given: Option<GivenPlant>,
     pub fit: FitOptions,
     pub dt: Option<f64>,
-    pub delay: usize,
+
     pub states: Vec<String>,
     pub inputs: Vec<String>,
     pub warnings: Vec<String>,
@@ -56,13 +56,20 @@ impl Setup {
             discount: options.discount.or(weights.discount).unwrap_or(1.0),
         };
         fit.check(states.len(), inputs.len()).map_err(|fault| InputError::new("the cost to fit", fault.to_string()))?;
-        Ok(Self { given, fit, dt, delay: options.delay, states, inputs, warnings })
+        Ok(Self { given, fit, dt, states, inputs, warnings })
     }
+}
 
-    /// The time domain in which the expert optimised.
-    pub fn fit_domain(&self) -> Domain {
-        self.given.as_ref().map_or(Domain::Discrete, |given| given.for_expert.domain)
+/// Refuses a log without inputs, or past the limit on columns.
+pub(crate) fn check_size(log: &Log) -> Result<(), InputError> {
+    if log.inputs.is_empty() {
+        return Err(InputError::new("`inputs=`", "say which columns are the inputs"));
     }
+    if log.states.len() + log.inputs.len() > MAX_LOG_COLUMNS {
+        let problem = Problem::TooLarge { what: "states and inputs in a log", limit: MAX_LOG_COLUMNS as u64 };
+        return Err(InputError::new("`states=`", problem));
+    }
+    Ok(())
 }
 
 /// The names of the states and of the inputs, once the log and the model agree on them and on the step.

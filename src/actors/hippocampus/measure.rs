@@ -1,80 +1,59 @@
 //! From the rows of one mode to the expert's gain and the plant that it acted on.
 
-use std::ops::Range;
+use std::sync::Arc;
 
-use super::identify::{check_rows, examine, identify};
-use super::{Cause, Refusal};
+use super::{Demonstration, LeftOut, LogEvidence, PlantSource, Recollection};
+use crate::actors::identify::{check_rows, examine, identify};
+use crate::actors::{Cause, Refusal};
 use crate::control::Plant;
 use crate::estimation::{
-    AffineLaw, Delay, Exclusion, GainEstimate, ModelEstimate, Moments, Rows, SIGNIFICANT, Samples, Selection,
+    AffineLaw, Delay, Estimator, Exclusion, GainEstimate, ModelEstimate, Moments, Rows, SIGNIFICANT, Selection,
     TrialTest, held_out_error, predicted,
 };
 use crate::files::Log;
-use crate::inverse::Observation;
 
 /// A law that leaves less than this share of the input is used even if what it leaves is not noise.
 const NEARLY_LINEAR: f64 = 0.05;
 /// With more clipped rows than this among those used, the fit of the sensor noise goes wrong too.
 const MOST_CLIPPED: f64 = 0.06;
 
-/// The plant that the user gave.
-#[derive(Clone)]
-pub(super) struct GivenPlant {
-    /// In the expert's time domain.
-    pub for_expert: Plant,
-    /// From row to row; `None` for a continuous plant and a log without a step.
-    pub for_rows: Option<Plant>,
-}
-
-/// What the rows of one mode show.
-pub(super) struct Measurement {
-    pub observation: Observation,
-    pub estimate: GainEstimate,
-    pub law: AffineLaw,
-    pub rows: usize,
-    pub reasons: Vec<Option<Exclusion>>,
-    /// The states that the expert acted on, where a delay makes them differ from the logged ones.
-    pub predicted: Option<Samples>,
-    pub input_error: f64,
-    pub held_out_error: Option<f64>,
-    pub trials: Option<TrialTest>,
-    pub explained_steps: Option<Vec<f64>>,
-    pub warnings: Vec<String>,
-}
-
-pub(super) fn measure(
-    log: &Log,
-    runs: &[Range<usize>],
-    given: Option<&GivenPlant>,
-    delay: usize,
-) -> Result<Measurement, Refusal> {
-    let logged = Rows { samples: &log.samples, runs, kept: None };
+/// Every estimator gets the same rows. Only `Auto` fits the noise, and so can tell whether the rest is more than noise.
+pub(super) fn measure(shown: &Demonstration, estimator: Estimator) -> Result<Recollection, Refusal> {
+    let (log, logged, delay, is_checked) = (&*shown.log, shown.rows(), shown.delay, estimator == Estimator::Auto);
+    let given = if let PlantSource::Given(given) = &shown.plant { Some(given) } else { None };
     let for_rows = given.and_then(|given| given.for_rows.as_ref());
     // The prediction over a delay needs the plant first.
     let early_model = (delay > 0 && given.is_none())
-        .then(|| examine(log, logged).and_then(|(moments, law)| identify_linear(log, &moments, &law)))
+        .then(|| {
+            examine(log, logged, estimator).and_then(|(moments, law)| identify_linear(log, &moments, &law, estimator))
+        })
         .transpose()?;
     let predictor = early_model.as_ref().map(|model| &model.plant).or(for_rows).filter(|_| delay > 0);
-    let predicted = predictor.map(|plant| predicted(logged, plant, delay));
-    let acted = predicted.as_ref().map_or(logged, Rows::from);
+    let mut handed_on = shown.clone();
+    if let Some(samples) = predictor.map(|plant| Arc::new(predicted(logged, plant, delay))) {
+        (handed_on.runs, handed_on.log) = (samples.runs.clone(), Arc::new(Log { samples, ..log.clone() }));
+    }
+    let acted = handed_on.rows();
 
     let selection = Selection::of_law(acted.samples, acted.runs);
     let rows = selection.rows(acted.samples);
     let held = selection.reasons.iter().filter(|&&reason| reason == Some(Exclusion::HeldInput)).count();
     let moving = rows.indices().count();
     if held > 9 * moving && moving < 5 * (log.states.len() + log.inputs.len()) {
-        examine(log, logged)?;
+        examine(log, logged, estimator)?;
         return Err(Cause::OpenLoop("it stands still while the states move").into());
     }
-    let (moments, mut estimate) = examine(log, rows)?;
-    check_rows(&moments, estimate.uncertainty.is_some())?;
+    let (moments, mut estimate) = examine(log, rows, estimator)?;
+    check_rows(&moments, is_checked && estimate.uncertainty.is_some())?;
     let mut warnings = Vec::new();
     let mut law = AffineLaw::through(&moments, &estimate.gain);
     let trials = TrialTest::new(&moments, &log.trials, &law, &estimate);
-    check_law(&moments, &mut estimate, [rows, acted], delay, &mut warnings).map_err(|cause| match (cause, trials) {
-        // Residuals that are not noise also make trials look different, so only overwhelming evidence is blamed.
-        (Cause::NoLinearLaw(_), Some(test)) if test.p_value < 1e-12 => Cause::DifferentTrials(test.trials),
-        (cause, _) => cause,
+    check_law(&moments, &mut estimate, [rows, acted], delay, is_checked, &mut warnings).map_err(|cause| {
+        match (cause, trials) {
+            // Residuals that are not noise also make trials look different, so only overwhelming evidence is blamed.
+            (Cause::NoLinearLaw(_), Some(test)) if test.p_value < 1e-12 => Cause::DifferentTrials(test.trials),
+            (cause, _) => cause,
+        }
     })?;
     let on_plant = for_rows.filter(|_| delay == 0).and_then(|plant| moments.gain_on(plant, &estimate));
     // A plant whose residuals are only noise has passed a stricter test than `check_model`.
@@ -84,44 +63,61 @@ pub(super) fn measure(
     }
     warnings.extend(check_clipping(&moments, &mut estimate, rows)?);
 
-    let (plant, plant_uncertainty) = match (given, early_model) {
-        (Some(given), _) => (given.for_expert.clone(), None),
-        (None, Some(model)) => {
-            estimate.add_prediction_error(logged, &model, delay)?;
-            (model.plant, model.uncertainty)
-        }
-        (None, None) => {
-            let model = identify_linear(log, &moments, &estimate).map_err(|cause| cause.with_gain(&estimate.gain))?;
-            (model.plant, model.uncertainty)
-        }
+    let model = match early_model {
+        Some(model) => estimate.add_prediction_error(logged, &model, delay).map(|()| Some(model))?,
+        None if matches!(shown.plant, PlantSource::Demonstration) => Some(
+            identify_linear(log, &moments, &estimate, estimator).map_err(|cause| cause.with_gain(&estimate.gain))?,
+        ),
+        None => None,
     };
-    let stepping = if given.is_some() { for_rows } else { Some(&plant) }.filter(|_| delay == 0);
-    if let Some(plant) = stepping.filter(|_| given.is_some() && !is_confirmed) {
+    let stepping = for_rows.or(model.as_ref().map(|model| &model.plant)).filter(|_| delay == 0);
+    if let Some(plant) = stepping.filter(|_| given.is_some() && is_checked && !is_confirmed) {
         warnings.extend(check_model(log, &moments, &estimate, plant));
     }
-    Ok(Measurement {
-        rows: rows.indices().count(),
+    warnings.extend(check_sameness(trials, &estimate));
+    let evidence = LogEvidence {
+        rows: moving,
+        offset: law.offset.to_vec(),
         input_error: estimate.uncertainty.as_ref().map_or(0.0, |_| moments.unexplained_input(&estimate.gain)),
-        held_out_error: held_out_error(rows, &moments.spreads()[0]),
+        held_out_error: shown.is_reported.then(|| held_out_error(rows, &moments.spreads()[0], estimator)).flatten(),
+        logger_noise: estimate.logger_noise().cloned(),
         trials,
         explained_steps: stepping.map(|plant| moments.explained_steps(plant)),
-        observation: Observation {
-            plant,
-            gain: estimate.gain.clone(),
-            gain_uncertainty: estimate.uncertainty.clone(),
-            plant_uncertainty,
-        },
-        estimate,
-        law,
-        reasons: selection.reasons,
-        predicted,
-        warnings,
-    })
+    };
+    let (evidence, left_out) = (Some(evidence), stretches(&selection.reasons));
+    Ok(Recollection { mode: 0, gain: estimate, model, demonstration: Some(handed_on), evidence, left_out, warnings })
 }
 
-fn identify_linear(log: &Log, moments: &Moments, law: &GainEstimate) -> Result<ModelEstimate, Cause> {
-    let model = identify(log, moments, law)?;
+fn stretches(reasons: &[Option<Exclusion>]) -> Vec<LeftOut> {
+    let mut end = 0;
+    let stretch = |alike: &[Option<Exclusion>]| {
+        end += alike.len();
+        Some(LeftOut { start: end - alike.len(), end, reason: alike[0]? })
+    };
+    reasons.chunk_by(PartialEq::eq).filter_map(stretch).collect()
+}
+
+fn identify_linear(
+    log: &Log,
+    moments: &Moments,
+    law: &GainEstimate,
+    estimator: Estimator,
+) -> Result<ModelEstimate, Cause> {
+    let model = identify(log, moments, law, estimator)?;
     if model.p_value < SIGNIFICANT { Err(Cause::NoLinearModel) } else { Ok(model) }
+}
+
+/// A warning if the gain is an average of several.
+fn check_sameness(trials: Option<TrialTest>, estimate: &GainEstimate) -> Option<String> {
+    if let Some(test) = trials.filter(|test| !test.share_one_gain) {
+        return Some(format!(
+            "the {} trials do not share one gain (p = {:.1e}); the result is for their average. Infer each on its own, \
+             or use --modes auto if the plant differs",
+            test.trials, test.p_value
+        ));
+    }
+    let changes = "the gain changes along the log; the result is for its average. Use --from and --to, or --modes auto";
+    estimate.uncertainty.as_ref().is_some_and(|error| error.drifts()).then(|| changes.to_owned())
 }
 
 /// Refuses a gain that is not the expert's law. `kept` are the rows that it was fitted to, out of `all`.
@@ -130,10 +126,11 @@ fn check_law(
     estimate: &mut GainEstimate,
     [kept, all]: [Rows; 2],
     delay: usize,
+    looks_for_delay: bool,
     warnings: &mut Vec<String>,
 ) -> Result<(), Cause> {
     let is_misfit = estimate.p_value < SIGNIFICANT;
-    let late = estimate.delay(kept).or_else(|| {
+    let late = looks_for_delay.then(|| estimate.delay(kept)).flatten().or_else(|| {
         // Without noise, a delayed law soon equals another law without delay, which the later rows then agree on.
         // A short search uses the early rows, which show it.
         let is_partial = moments.rows < all.transitions().count();
@@ -177,7 +174,7 @@ fn check_clipping(moments: &Moments, estimate: &mut GainEstimate, rows: Rows) ->
 
 /// A warning if the log identifies a plant, and it is clearly not the given one.
 fn check_model(log: &Log, moments: &Moments, law: &GainEstimate, given: &Plant) -> Option<String> {
-    let own = identify_linear(log, moments, law).ok()?;
+    let own = identify_linear(log, moments, law, Estimator::Auto).ok()?;
     let difference = given.theta() - own.plant.theta();
     let [input_spread, state_spread] = moments.spreads();
     let spread = |j: usize| state_spread.get(j).copied().unwrap_or_else(|| input_spread[j - state_spread.len()]);

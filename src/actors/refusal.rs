@@ -1,12 +1,13 @@
 //! Why a log gives no trustworthy answer.
 
+use crate::control::RiccatiError;
 use crate::estimation::EstimationError;
 use crate::inverse::InverseError;
 use crate::linalg::{LinalgError, Matrix};
-use crate::tasks::TaskError;
+use crate::runtime::Stop;
 
-/// Why [`infer`](super::infer) or [`learn`](crate::tasks::learn::learn) has no trustworthy answer. It is the cause
-/// inside their [`TaskError::NoAnswer`].
+/// Why samples give no trustworthy answer. It ends a run as `failed`, and is the cause inside the `NoAnswer` of `infer`
+/// and `learn`.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("{cause}{}", gain.as_ref().map_or(String::new(), describe))]
 pub struct Refusal {
@@ -107,16 +108,22 @@ pub enum Cause {
         100.0 * .0
     )]
     NotShownStable(f64),
+    /// An actor stopped for a reason of its own.
+    #[error("the {} {}: {}", .0.actor, .0.status.name(), .0.cause.trim_end_matches('.'))]
+    Stopped(Stop),
     /// An estimator has no answer.
     #[error(transparent)]
     Estimation(#[from] EstimationError),
+    /// A striatum's cost has no optimum.
+    #[error("the inferred cost has no optimum on the expert's plant: {0}")]
+    NoOptimum(#[from] RiccatiError),
     /// The cost fit has no answer.
     #[error(transparent)]
     Fit(#[from] InverseError),
 }
 
 impl Cause {
-    pub(super) fn with_gain(self, gain: &Matrix) -> Refusal {
+    pub(crate) fn with_gain(self, gain: &Matrix) -> Refusal {
         Refusal { cause: self, gain: Some(gain.clone()) }
     }
 }
@@ -130,11 +137,5 @@ impl From<LinalgError> for Cause {
 impl<C: Into<Cause>> From<C> for Refusal {
     fn from(cause: C) -> Self {
         Self { cause: cause.into(), gain: None }
-    }
-}
-
-impl From<Refusal> for TaskError {
-    fn from(refusal: Refusal) -> Self {
-        Self::no_answer(refusal)
     }
 }

@@ -1,28 +1,20 @@
-//! What `infer` and `learn` both ask of a log: usable columns, and enough excitation to identify the plant.
+//! What the hippocampus and the neocortex both ask of their samples: usable columns, and enough excitation to identify the plant.
 
-use super::{Cause, MAX_LOG_COLUMNS};
+use super::Cause;
 use crate::estimation::{EstimationError, Estimator, GainEstimate, ModelEstimate, Moments, Rows, SIGNIFICANT};
-use crate::files::{InputError, Log, Problem};
+use crate::files::Log;
 
 /// A column with less than this share of its variance to itself is a copy, up to the digits that logs keep.
 const DUPLICATE: f64 = 1e-10;
 /// The fewest standard errors by which an input's excitation must exceed what sensor noise could fake.
 const EXCITED: f64 = 4.0;
 
-/// Refuses a log without inputs, or past the limit on columns.
-pub(crate) fn check_size(log: &Log) -> Result<(), InputError> {
-    if log.inputs.is_empty() {
-        return Err(InputError::new("`inputs=`", "say which columns are the inputs"));
-    }
-    if log.states.len() + log.inputs.len() > MAX_LOG_COLUMNS {
-        let problem = Problem::TooLarge { what: "states and inputs in a log", limit: MAX_LOG_COLUMNS as u64 };
-        return Err(InputError::new("`states=`", problem));
-    }
-    Ok(())
-}
-
 /// The moments of `rows`, and the gain in them, if the columns and the number of rows can support an answer.
-pub(crate) fn examine<'a>(log: &Log, rows: Rows<'a>) -> Result<(Moments<'a>, GainEstimate), Cause> {
+pub(super) fn examine<'a>(
+    log: &Log,
+    rows: Rows<'a>,
+    estimator: Estimator,
+) -> Result<(Moments<'a>, GainEstimate), Cause> {
     let (found, needed) = (rows.transitions().count(), 2 * (log.states.len() + log.inputs.len() + 1));
     if found < needed {
         return Err(EstimationError::TooFewRows { found, needed }.into());
@@ -37,7 +29,7 @@ pub(crate) fn examine<'a>(log: &Log, rows: Rows<'a>) -> Result<(Moments<'a>, Gai
     if let Some(state) = moments.dependent_state(DUPLICATE) {
         return Err(Cause::DuplicatedState(log.states[state].clone()));
     }
-    let gain = moments.gain(Estimator::Auto)?;
+    let gain = moments.gain(estimator)?;
     Ok((moments, gain))
 }
 
@@ -48,16 +40,21 @@ pub(super) fn check_rows(moments: &Moments, is_noisy: bool) -> Result<(), Cause>
 }
 
 /// The plant, if every input has a part of its own whose effect on the states shows.
-pub(crate) fn identify(log: &Log, moments: &Moments, law: &GainEstimate) -> Result<ModelEstimate, Cause> {
+pub(super) fn identify(
+    log: &Log,
+    moments: &Moments,
+    law: &GainEstimate,
+    estimator: Estimator,
+) -> Result<ModelEstimate, Cause> {
     let unexcited = |input: usize| Cause::Unexcited(log.inputs[input].clone());
     if let Some(input) = moments.dependent_input(DUPLICATE) {
         return Err(unexcited(input));
     }
-    let model = moments.model(Estimator::Auto, Some(law)).map_err(|error| match error {
+    let model = moments.model(estimator, Some(law)).map_err(|error| match error {
         EstimationError::UnexcitedInput(input) => unexcited(input),
         other => other.into(),
     })?;
-    check_rows(moments, model.uncertainty.is_some())?;
+    check_rows(moments, model.uncertainty.is_some() && estimator == Estimator::Auto)?;
     let shows = |input: usize| {
         let (column, b) = (log.states.len() + input, &model.plant.b);
         let effect = b.block(0..b.rows(), input..input + 1);

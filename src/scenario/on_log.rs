@@ -1,0 +1,251 @@
+//! A finished log through the actors, in place of a plant and its controller.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::Override;
+use super::load::apply;
+use super::roles::Chosen;
+use crate::actors::{
+    Brief, Cause, Clusterer, ClustererActor, ClustererInput, Context, Envelope, Hippocampus, HippocampusActor, Inlined,
+    Lesson, Listener, Neocortex, NeocortexActor, NeocortexInput, NoSettings, Percept, PlantSource, Protocol,
+    Recollection, Refusal, Registry, Role, SourceActor, Streams, Striatum, StriatumActor, StriatumInput,
+    StriatumSettings, Truth,
+};
+use crate::clustering::KnownModel;
+use crate::clustering::partition::{Partition, PartitionError};
+use crate::control::{Cost, Domain};
+use crate::estimation::{GainEstimate, ModelEstimate, Samples};
+use crate::files::{Document, InputError, Log, Problem};
+use crate::inverse::InputWeight;
+use crate::linalg::Matrix;
+use crate::runtime::{Cancel, Ended, Executor, Fault, Outbox, System};
+
+/// The kinds that work on a log. Its methods are the commands `infer`, `learn` and `segment`.
+///
+/// ```
+/// use limbic::estimation::Samples;
+/// use limbic::files::Log;
+/// use limbic::linalg::Matrix;
+/// use limbic::scenario::Kinds;
+///
+/// let states = Matrix::from_fn(200, 2, |k, i| (0.3 * k as f64 + i as f64).cos());
+/// let log = Log::from_samples(Samples::single_run(states, Matrix::zeros(200, 0)), None);
+/// let kinds = Kinds { set: vec!["clusterer.kind=mode-art".parse()?], ..Kinds::default() };
+/// assert_eq!(kinds.segment(log)?.mode_count, 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct Kinds {
+    /// The kinds to choose from.
+    pub registry: Registry,
+    /// The choices and their settings, under a scenario's keys, such as `striatum.kind`.
+    pub set: Vec<Override>,
+}
+
+/// What `infer` knows before the samples.
+pub(crate) struct Premises {
+    pub brief: Brief,
+    pub input_weight: InputWeight,
+    /// The expert's gain, in place of a log.
+    pub gain: Option<Matrix>,
+}
+
+/// What the actors have inferred.
+pub(crate) struct Conclusion {
+    pub striatum: StriatumActor,
+    pub partition: Option<Partition>,
+    pub is_plant_given: bool,
+    pub warnings: Vec<String>,
+}
+
+/// One command's roles, as the user has filled them.
+pub(crate) struct LogCast<'a> {
+    registry: &'a Registry,
+    document: Document,
+    size: (usize, usize),
+    /// The kinds that have been built.
+    pub kinds: IndexMap<&'static str, &'static str>,
+}
+
+impl<'a> LogCast<'a> {
+    /// `implied` are the settings that the command's own options stand for.
+    pub fn new(
+        kinds: &'a Kinds,
+        roles: &[&str],
+        implied: &[Override],
+        size: (usize, usize),
+    ) -> Result<Self, InputError> {
+        for given in &kinds.set {
+            let (table, refuse) = (given.key.split('.').next().unwrap_or_default(), |problem: Problem| {
+                Err(InputError::new(&given.origin, problem).for_key(&given.key))
+            });
+            if !roles.contains(&table) && given.key != "seed" {
+                let known = roles.iter().map(|&role| role.to_owned()).collect();
+                return refuse(Problem::Unknown { what: "role of this command", name: table.to_owned(), known });
+            } else if let Some(other) =
+                implied.iter().find(|other| other.key == given.key && other.value != given.value)
+            {
+                return refuse(format!("{} says otherwise; give only one of them", other.origin).into());
+            }
+        }
+        let mut document = Document::from_value("`set=`", json!({}));
+        apply(&kinds.registry, &mut document, &[&kinds.set, implied].concat())?;
+        Ok(Self { registry: &kinds.registry, document, size, kinds: IndexMap::new() })
+    }
+
+    pub fn names(&self, role: &str) -> bool {
+        self.document.find(role).is_some()
+    }
+
+    /// A role's kind, or else its `default` one, and what `finish` makes of it and of the role's shared settings.
+    fn build<R: Role + ?Sized, S: Default + Serialize + DeserializeOwned, T>(
+        &mut self,
+        default: &str,
+        finish: impl FnOnce(Box<R>, S, &Context<'_>) -> Result<T, InputError>,
+    ) -> Result<T, InputError> {
+        let key = format!("{}.kind", R::NAME);
+        if self.document.find(&key).is_none() {
+            self.document.set(&key, Value::from(default), "the default")?;
+        }
+        let Chosen { kind, shared, build } = Chosen::<R, S>::read(self.registry, &self.document, R::NAME)?;
+        self.kinds.insert(R::NAME, kind);
+        let streams = Streams { seed: self.document.get::<Option<u64>>("seed")?.unwrap_or(0), replicate: 0 };
+        let (inlined, (states, inputs)) = (Inlined::default(), self.size);
+        let context = Context::new(&self.document, &inlined, streams).of(R::NAME);
+        let context = Context { states, inputs, outputs: states, is_log: true, ..context };
+        finish(build(&context)?, shared, &context)
+    }
+
+    fn clusterer(&mut self, default: &str) -> Result<Box<dyn Clusterer>, InputError> {
+        self.build(default, |kind: Box<dyn Clusterer>, NoSettings {}, context| {
+            context.require_truth(kind.needs_truth()).map(|()| kind)
+        })
+    }
+
+    /// A clusterer labels the log.
+    pub fn segment(&mut self, log: &Log) -> Result<Partition, Fault> {
+        let (mut system, log) = (System::default(), Arc::new(log.clone()));
+        let clusterer = system.reserve("clusterer");
+        system.place(clusterer, ClustererActor::new(self.clusterer("partition")?, Listener::Nobody, 0, false));
+        let mut ended = run(system, move |outbox| outbox.send(clusterer, ClustererInput::Log(log)));
+        outcome(&mut ended, None)?;
+        Ok(ended.take::<ClustererActor>(clusterer).partition.expect("it did not stop"))
+    }
+
+    /// A neocortex learns the policy for a cost from the log.
+    pub fn learn(&mut self, log: &Log, cost: &Cost) -> Result<Lesson, Fault> {
+        let kind = self.build("model", |kind: Box<dyn Neocortex>, NoSettings {}, context| {
+            context.require_truth(kind.needs_truth()).map(|()| kind)
+        })?;
+        let (mut system, log) = (System::default(), Arc::new(log.clone()));
+        let neocortex = system.reserve("neocortex");
+        system.place(neocortex, NeocortexActor::new(kind, Some(cost.clone()), None));
+        let mut ended = run(system, move |outbox| outbox.send(neocortex, NeocortexInput::Log(log)));
+        outcome(&mut ended, None)?;
+        Ok(ended.take::<NeocortexActor>(neocortex).lesson.expect("it did not stop"))
+    }
+
+    /// A hippocampus finds the gain in each of a clusterer's modes, and a striatum the cost behind them. A neocortex
+    /// answers its costs if it needs one, or if the user names one.
+    pub fn infer(&mut self, log: Option<&Log>, has_modes: bool, premises: Premises) -> Result<Conclusion, Fault> {
+        let (Premises { brief, input_weight, gain }, (n, m)) = (premises, self.size);
+        let given = if let PlantSource::Given(given) = &brief.plant { Some(given.for_expert.clone()) } else { None };
+        let mut known = Cost { discount: brief.discount, ..Cost::identity(n, m) };
+        if let InputWeight::Given(weight) = &input_weight {
+            known.input_weight = weight.clone();
+        }
+        let names_neocortex = self.names("neocortex");
+        let mut actor = self.build("constrained", |kind: Box<dyn Striatum>, shared: StriatumSettings, context| {
+            let protocol = if kind.needs_policy() || names_neocortex { Protocol::Rounds } else { Protocol::OneFit };
+            let is_discrete = given.as_ref().is_none_or(|plant| plant.domain == Domain::Discrete);
+            let expected = "`constrained` and no neocortex for a continuous expert: rounds are in discrete time";
+            context.require(protocol == Protocol::OneFit || is_discrete, "kind", expected)?;
+            Ok(StriatumActor::new(kind, protocol, shared.start(&known, context)?, shared.max_rounds))
+        })?;
+        (actor.input_weight, actor.recorded) = (input_weight, Some(Vec::new()));
+
+        let mut system = System::default();
+        let mut first = None;
+        if let Some(log) = log {
+            let kind = self.clusterer(if has_modes { "partition" } else { "single" })?;
+            first = Some((Arc::new(log.clone()), kind, system.reserve("clusterer"), system.reserve("hippocampus")));
+        }
+        let (striatum, mut truth) = (system.reserve("striatum"), None);
+        if actor.protocol == Protocol::Rounds {
+            let default = if given.is_some() { "oracle" } else { "model" };
+            let kind = self.build(default, |mut kind: Box<dyn Neocortex>, NoSettings {}, context| {
+                let designed = Vec::from_iter(given.clone().map(|plant| KnownModel { plant, noise: 0.0 }));
+                Context { designed: &designed, ..*context }.require_truth(kind.needs_truth())?;
+                context.require(
+                    log.is_some() || kind.needs_truth(),
+                    "kind",
+                    "`oracle`, as there is no log to learn from",
+                )?;
+                context.require(
+                    kind.critic().is_some(),
+                    "kind",
+                    "a kind that can answer the striatum's costs, such as `model`",
+                )?;
+                Ok(kind)
+            })?;
+            truth = given.clone().filter(|_| kind.needs_truth()).map(|plant| Truth { mode: 0, switched: true, plant });
+            let address = *actor.neocortex.insert(system.reserve("neocortex"));
+            system.place(address, NeocortexActor::new(kind, Some(actor.cost.clone()), Some(striatum)));
+        }
+        let (neocortex, mut placed, mut block) = (actor.neocortex, None, None);
+        system.place(striatum, actor);
+        if let Some((log, kind, clusterer, hippocampus)) = first {
+            system.place(clusterer, ClustererActor::new(kind, Listener::Hippocampus(hippocampus), 0, false));
+            let kind = self.build("auto", |kind: Box<dyn Hippocampus>, NoSettings {}, _| Ok(kind))?;
+            system.place(hippocampus, HippocampusActor::new(kind, striatum, brief));
+            (placed, block) = (Some((clusterer, hippocampus)), Some((clusterer, log)));
+        }
+
+        let mut ended = run(system, move |outbox| {
+            if let Some((clusterer, log)) = &block {
+                outbox.send(*clusterer, ClustererInput::Log(log.clone()));
+            } else if let Some(gain) = gain {
+                let bare = Recollection::bare(GainEstimate::new(gain, None));
+                let memory = vec![Recollection { model: given.map(ModelEstimate::exact), ..bare }];
+                outbox.send(striatum, StriatumInput::Memory(memory));
+            }
+            let Some(neocortex) = neocortex else { return };
+            if let Some(truth) = truth {
+                outbox.send(neocortex, NeocortexInput::Percept(Percept::Truth { step: 0, truth }));
+            }
+            let empty = || Log::from_samples(Samples::single_run(Matrix::zeros(0, n), Matrix::zeros(0, m)), None);
+            outbox.send(neocortex, NeocortexInput::Log(block.map_or_else(|| Arc::new(empty()), |(_, log)| log)));
+        });
+        let striatum: StriatumActor = ended.take(striatum);
+        outcome(&mut ended, striatum.memory.first().map(|mode| &mode.gain.gain))?;
+        let mut conclusion = Conclusion { striatum, partition: None, is_plant_given: true, warnings: Vec::new() };
+        if let Some((clusterer, hippocampus)) = placed {
+            let HippocampusActor { brief, warnings, .. } = ended.take(hippocampus);
+            (conclusion.is_plant_given, conclusion.warnings) = (matches!(brief.plant, PlantSource::Given(_)), warnings);
+            conclusion.partition = ended.take::<ClustererActor>(clusterer).partition.filter(|_| has_modes);
+        }
+        Ok(conclusion)
+    }
+}
+
+/// Runs the actors on what the source sends.
+fn run(mut system: System<Envelope>, send: impl FnOnce(&mut Outbox<Envelope>) + Send + 'static) -> Ended<Envelope> {
+    let source = system.reserve("log");
+    system.place(source, SourceActor::new(send));
+    system.run(Executor::Inline, &Cancel::default()).expect("nobody else holds the switch")
+}
+
+/// The error that stopped a run. One that does not speak for itself gets its actor's name, and the expert's `gain`.
+fn outcome(ended: &mut Ended<Envelope>, gain: Option<&Matrix>) -> Result<(), Fault> {
+    let Some(stop) = ended.stop.take() else { return Ok(()) };
+    let is_typed = |fault: &Fault| {
+        fault.cause().is::<Refusal>() || fault.cause().is::<InputError>() || fault.cause().is::<PartitionError>()
+    };
+    let stopped = || Refusal { cause: Cause::Stopped(stop), gain: gain.cloned() }.into();
+    Err(ended.fault.take().filter(is_typed).unwrap_or_else(stopped))
+}
