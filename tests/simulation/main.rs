@@ -1,5 +1,6 @@
 //! Scenarios, studies and their commands.
 
+mod conformance;
 mod control;
 mod faults;
 mod folders;
