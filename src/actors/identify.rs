@@ -9,12 +9,8 @@ const DUPLICATE: f64 = 1e-10;
 /// The fewest standard errors by which an input's excitation must exceed what sensor noise could fake.
 const EXCITED: f64 = 4.0;
 
-/// The moments of `rows`, and the gain in them, if the columns and the number of rows can support an answer.
-pub(super) fn examine<'a>(
-    log: &Log,
-    rows: Rows<'a>,
-    estimator: Estimator,
-) -> Result<(Moments<'a>, GainEstimate), Cause> {
+/// The moments of `rows`, if the columns and the number of rows can support an answer.
+pub(super) fn examine<'a>(log: &Log, rows: Rows<'a>) -> Result<Moments<'a>, Cause> {
     let (found, needed) = (rows.transitions().count(), 2 * (log.states.len() + log.inputs.len() + 1));
     if found < needed {
         return Err(EstimationError::TooFewRows { found, needed }.into());
@@ -29,8 +25,7 @@ pub(super) fn examine<'a>(
     if let Some(state) = moments.dependent_state(DUPLICATE) {
         return Err(Cause::DuplicatedState(log.states[state].clone()));
     }
-    let gain = moments.gain(estimator)?;
-    Ok((moments, gain))
+    Ok(moments)
 }
 
 /// Refuses an estimate with noise in it from too few rows to tell which noise.
@@ -39,18 +34,19 @@ pub(super) fn check_rows(moments: &Moments, is_noisy: bool) -> Result<(), Cause>
     if is_noisy && found < needed { Err(EstimationError::TooFewRows { found, needed }.into()) } else { Ok(()) }
 }
 
-/// The plant, if every input has a part of its own whose effect on the states shows.
+/// The plant, if every input has a part of its own whose effect on the states shows. `law` is the gain in the same
+/// moments, if that is at hand already.
 pub(super) fn identify(
     log: &Log,
     moments: &Moments,
-    law: &GainEstimate,
+    law: Option<&GainEstimate>,
     estimator: Estimator,
 ) -> Result<ModelEstimate, Cause> {
     let unexcited = |input: usize| Cause::Unexcited(log.inputs[input].clone());
     if let Some(input) = moments.dependent_input(DUPLICATE) {
         return Err(unexcited(input));
     }
-    let model = moments.model(estimator, Some(law)).map_err(|error| match error {
+    let model = moments.model(estimator, law).map_err(|error| match error {
         EstimationError::UnexcitedInput(input) => unexcited(input),
         other => other.into(),
     })?;

@@ -9,6 +9,8 @@ use crate::linalg::{LeastSquaresMethod, Matrix, Vector, dot, least_squares};
 
 /// A row further than this many standard deviations from a law does not obey it.
 const CUT: f64 = 4.0;
+/// A test within this many standard errors finds nothing. A false alarm costs only the time of a search.
+const BY_CHANCE: f64 = 3.0;
 /// No law counts as closer than this share of the input's spread, so that rounding leaves no row out.
 const ROUNDING: f64 = 1e-11;
 
@@ -47,18 +49,30 @@ impl Excerpt {
                 next = place(picked.len());
             }
         });
-        let all = rows.samples.inputs.select_rows(&picked).beside(&rows.samples.states.select_rows(&picked));
+        let (mut mean, mut scale) = (Vector::zeros(n + m), Vector::zeros(n + m));
+        let (mut targets, mut regressors) = (Matrix::zeros(picked.len(), m), Matrix::zeros(picked.len(), n + 1));
         let count = picked.len() as f64;
-        let mean = Vector::from_fn(n + m, |j| all.col(j).iter().sum::<f64>() / count);
-        let spread = |j: usize| (all.col(j).iter().map(|value| (value - mean[j]).powi(2)).sum::<f64>() / count).sqrt();
-        let scale = Vector::from_fn(n + m, |j| Some(spread(j).recip()).filter(|s| s.is_finite()).unwrap_or(1.0));
-        let standard = |i: usize, j: usize| if j < n + m { (all[(i, j)] - mean[j]) * scale[j] } else { 1.0 };
-        Self {
-            targets: Matrix::from_fn(picked.len(), m, standard),
-            regressors: Matrix::from_fn(picked.len(), n + 1, |i, j| standard(i, m + j)),
-            mean,
-            scale,
+        for j in 0..n + m {
+            let (source, from, target) = if j < m {
+                (&rows.samples.inputs, j, &mut targets)
+            } else {
+                (&rows.samples.states, j - m, &mut regressors)
+            };
+            let mut column = Vector::from_fn(picked.len(), |i| source[(picked[i], from)]);
+            mean[j] = column.iter().sum::<f64>() / count;
+            column.iter_mut().for_each(|value| *value -= mean[j]);
+            scale[j] = Some((count / dot(&column, &column)).sqrt()).filter(|s| s.is_finite()).unwrap_or(1.0);
+            let width = target.cols();
+            target
+                .flat_mut()
+                .iter_mut()
+                .skip(from)
+                .step_by(width)
+                .zip(column.iter())
+                .for_each(|(slot, value)| *slot = value * scale[j]);
         }
+        (0..picked.len()).for_each(|i| regressors[(i, n)] = 1.0);
+        Self { mean, scale, regressors, targets }
     }
 
     /// Writes any row of the log as [u; x; 1] in the excerpt's units.
@@ -71,14 +85,14 @@ impl Excerpt {
     }
 
     fn coefficients(&self, members: &[usize]) -> Option<Matrix> {
-        let (x, u) = (self.regressors.select_rows(members), self.targets.select_rows(members));
-        Some(least_squares(&x, &u, LeastSquaresMethod::Auto).ok()?.coefficients.t())
+        solve(&self.regressors.select_rows(members), &self.targets.select_rows(members))
     }
 
     pub fn fit(&self, members: Vec<usize>) -> Option<SubsetFit> {
         let freedom = members.len().checked_sub(self.regressors.cols()).filter(|&freedom| freedom > 0)?;
-        let (coefficients, x) = (self.coefficients(&members)?, self.regressors.select_rows(&members));
-        let squares = (self.targets.select_rows(&members) - x.mul_t(&coefficients)).gram();
+        let (x, u) = (self.regressors.select_rows(&members), self.targets.select_rows(&members));
+        let coefficients = solve(&x, &u)?;
+        let squares = (u - x.mul_t(&coefficients)).gram();
         let noise = Vector::from_fn(squares.rows(), |i| (squares[(i, i)] / freedom as f64).sqrt().max(ROUNDING));
         let gram = x.gram();
         Some(SubsetFit { coefficients, members, noise, reach: whitener(&gram, &gram).ok()? })
@@ -116,11 +130,29 @@ impl Excerpt {
         Some(law)
     }
 
+    /// Whether a law leaves of all rows only Gaussian noise of one size. Rows under another law would show in the squared
+    /// residuals: in their spread, in their memory, or in their growth with the state.
+    fn is_plain_noise(&self, law: &SubsetFit) -> bool {
+        let count = self.targets.rows();
+        let mut growth = Vector::from_fn(count, |i| dot(self.regressors.row(i), self.regressors.row(i)));
+        let mean = growth.iter().sum::<f64>() / count as f64;
+        growth.iter_mut().for_each(|size| *size -= mean);
+        (0..law.noise.len()).all(|a| {
+            let residual = |i: usize| self.targets[(i, a)] - dot(law.coefficients.row(a), self.regressors.row(i));
+            // For such noise these have mean 0 and variance 2, and the kurtosis has a variance of 24 / count.
+            let excess = Vector::from_fn(count, |i| (residual(i) / law.noise[a]).powi(2) - 1.0);
+            let spread = (dot(&excess, &excess) - 2.0 * count as f64) / (24.0 * count as f64).sqrt();
+            let memory = dot(&excess[1..], &excess) / (4.0 * count as f64).sqrt();
+            let with_state = dot(&excess, &growth) / (2.0 * dot(&growth, &growth)).sqrt();
+            [spread, memory, with_state].iter().all(|score| score.abs() < BY_CHANCE)
+        })
+    }
+
     /// The law that at least a twentieth of the rows obey far more closely than all obey `whole`, if there is one.
     pub fn consensus(&self, whole: &SubsetFit) -> Option<SubsetFit> {
         let (count, p) = self.regressors.shape();
         let core = (count / 20).max(10 * p);
-        if count < 2 * core || whole.size() < 100.0 * ROUNDING {
+        if count < 2 * core || whole.size() < 100.0 * ROUNDING || self.is_plain_noise(whole) {
             return None;
         }
         let jury: Vec<usize> = (0..count).step_by(count.div_ceil(512)).collect();
@@ -149,6 +181,10 @@ impl Excerpt {
         let evidence = |law: &SubsetFit| law.members.len() as f64 * (whole.size() / law.size()).ln();
         grown.filter(stands_out).max_by(|a, b| evidence(a).total_cmp(&evidence(b)))
     }
+}
+
+fn solve(regressors: &Matrix, targets: &Matrix) -> Option<Matrix> {
+    Some(least_squares(regressors, targets, LeastSquaresMethod::Auto).ok()?.coefficients.t())
 }
 
 /// The `count` rows that lie nearest a law, and the squared distance of the furthest of them.

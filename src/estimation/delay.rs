@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::regression::whitener;
 use super::{GainEstimate, ModelEstimate, Rows, Samples};
 use crate::control::Plant;
-use crate::linalg::{LinalgError, Matrix, Vector, axpy};
+use crate::linalg::{LinalgError, Matrix, Vector, axpy, vectorised};
 
 /// Enough rows to tell delays apart.
 const MOST_ROWS: usize = 4000;
@@ -22,20 +22,26 @@ pub(crate) struct Delay {
     pub is_exact: bool,
 }
 
-/// The covariance of some rows, if there are any.
-fn covariance(rows: Vec<Vector>) -> Option<Matrix> {
-    let (weight, mut mean) = (1.0 / rows.len() as f64, Vector::zeros(rows.first()?.len()));
-    rows.iter().for_each(|row| axpy(&mut mean, weight, row));
-    Some(Matrix::from_fn(rows.len(), mean.len(), |i, j| rows[i][j] - mean[j]).gram() * weight)
+/// The covariance of the vectors that `write` gives for some rows, if there are any.
+fn covariance(rows: &[usize], size: usize, write: impl Fn(usize, &mut [f64])) -> Option<Matrix> {
+    let (weight, mut mean, mut stacked) =
+        (1.0 / rows.len() as f64, Vector::zeros(size), Matrix::zeros(rows.len(), size));
+    vectorised(
+        #[inline(always)]
+        || {
+            for (i, &k) in rows.iter().enumerate() {
+                write(k, stacked.row_mut(i));
+                axpy(&mut mean, weight, stacked.row(i));
+            }
+            (0..rows.len()).for_each(|i| axpy(stacked.row_mut(i), -1.0, &mean));
+        },
+    );
+    (!rows.is_empty()).then(|| stacked.gram() * weight)
 }
 
-/// [u[k]; … u[k−`back`]; x[k]; … x[k−`back`]].
-fn lagged(Samples { states, inputs, .. }: &Samples, k: usize, back: usize) -> Vector {
-    let mut stacked = Vec::with_capacity((back + 1) * (inputs.cols() + states.cols()));
-    for source in [inputs, states] {
-        (0..=back).for_each(|lag| stacked.extend_from_slice(source.row(k - lag)));
-    }
-    stacked.into()
+/// The first rows that have `back` rows before them.
+fn with_history(rows: Rows, back: usize) -> Vec<usize> {
+    rows.transitions().filter(|row| row.1 >= back).take(MOST_ROWS).map(|row| row.0).collect()
 }
 
 impl Delay {
@@ -47,25 +53,36 @@ impl Delay {
     pub fn find(rows: Rows, longest: usize, sensor_share: f64) -> Option<Self> {
         let (n, m) = (rows.samples.states.cols(), rows.samples.inputs.cols());
         let longest = longest.min(MOST_COLUMNS / (n + m)).min(rows.runs.iter().map(|run| run.len() / 4).max()?);
-        let chosen = rows.transitions().filter(|row| row.1 >= longest).take(MOST_ROWS);
-        let stacked: Vec<Vector> = chosen.map(|(k, _)| lagged(rows.samples, k, longest)).collect();
-        let (count, covariance) = (stacked.len() as f64, covariance(stacked)?);
+        let (chosen, first) = (with_history(rows, longest), (longest + 1) * m);
+        // [u[k−longest]; … u[k]; x[k−longest]; … x[k]].
+        let lagged = |k: usize, slots: &mut [f64]| {
+            slots[..first].copy_from_slice(&rows.samples.inputs.flat()[(k - longest) * m..(k + 1) * m]);
+            slots[first..].copy_from_slice(&rows.samples.states.flat()[(k - longest) * n..(k + 1) * n]);
+        };
+        let (count, covariance) = (chosen.len() as f64, covariance(&chosen, (longest + 1) * (n + m), lagged)?);
         let part = |rows: &[usize], cols: &[usize]| {
             Matrix::from_fn(cols.len(), rows.len(), |i, j| covariance[(cols[i], rows[j])])
         };
-        let target: Vec<usize> = (0..m).collect();
+        let target: Vec<usize> = (first - m..first).collect();
         // The mean log of the share of each input that `known` inputs and the states at `lags` leave unexplained.
         let unexplained = |lags: Range<usize>, known: usize| {
-            let first = (longest + 1) * m;
-            let used: Vec<usize> = (m..(known + 1) * m).chain(first + lags.start * n..first + lags.end * n).collect();
-            let explained = (whitener(&part(&used, &used), &part(&used, &used)).ok()? * part(&target, &used)).gram();
-            Some((0..m).map(|a| (1.0 - explained[(a, a)] / covariance[(a, a)]).max(1e-9).ln()).sum::<f64>() / m as f64)
+            let inputs = (1..=known).flat_map(|lag| first - (lag + 1) * m..first - lag * m);
+            let states = lags.flat_map(|lag| (first + (longest - lag) * n..).take(n));
+            let used: Vec<usize> = inputs.chain(states).collect();
+            let among_used = part(&used, &used);
+            let explained = (whitener(&among_used, &among_used).ok()? * part(&target, &used)).gram();
+            Some(
+                (0..m)
+                    .map(|a| (1.0 - explained[(a, a)] / covariance[(target[a], target[a])]).max(1e-9).ln())
+                    .sum::<f64>()
+                    / m as f64,
+            )
         };
         let one = |lag: usize, known: usize| unexplained(lag..lag + 1, known);
         let price = 2.0 * count.ln() / count;
         let scores: Option<Vec<f64>> =
             (0..=longest).map(|lag| Some(one(lag, lag)? + price * (m * lag) as f64)).collect();
-        let steps = scores?.into_iter().enumerate().min_by(|a, b| a.1.total_cmp(&b.1))?.0;
+        let steps = scores?.into_iter().enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).filter(|best| best.0 > 0)?.0;
         // Earlier inputs also help where the motor noise has a memory, but then x[k] still beats the older state,
         // and in open loop, but then no state adds to them.
         let late = one(steps, longest)?;
@@ -74,7 +91,7 @@ impl Delay {
         // With little process noise, an older state can be the better measurement. The newer ones then still add to it.
         let by_noise = sensor_share * (0.2 + 2.0 * (late - unexplained(0..steps + 1, longest)?).max(0.0));
         let is_clear = lead > ((price + 3.0 * n as f64 / count).sqrt() + by_noise.sqrt()).powi(2);
-        (steps > 0 && (is_late || is_exact)).then_some(Self { steps, is_clear: is_clear || is_exact, is_exact })
+        (is_late || is_exact).then_some(Self { steps, is_clear: is_clear || is_exact, is_exact })
     }
 }
 
@@ -116,11 +133,10 @@ impl GainEstimate {
     ) -> Result<(), LinalgError> {
         const STEP: f64 = 1e-4;
         let (Some(own), Some(error)) = (&mut self.uncertainty, &model.uncertainty) else { return Ok(()) };
-        let known = rows.transitions().filter(|row| row.1 >= steps).take(MOST_ROWS);
-        let Some(known) = covariance(known.map(|(k, _)| known_at(rows.samples, k, steps)).collect()) else {
-            return Ok(());
-        };
         let map = predictor(&model.plant, steps);
+        let write = |k: usize, slots: &mut [f64]| slots.copy_from_slice(&known_at(rows.samples, k, steps));
+        let Some(known) = covariance(&with_history(rows, steps), map.cols(), write) else { return Ok(()) };
+
         let spread = &map * known;
         let on_prediction = spread.mul_t(&map).solve(&spread)?.t();
         for (b, change) in error.each().take(own.deviations.rows()).enumerate() {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use tracing::{info, warn};
 
 use super::{Demonstration, GivenPlant, Hippocampus, PlantSource, Recollection};
+use crate::actors::Cause;
 use crate::actors::identify::{examine, identify};
 use crate::actors::messages::{Envelope, HippocampusInput, StriatumInput};
 use crate::actors::sample_log::SampleLog;
-use crate::actors::{Cause, Refusal};
 use crate::clustering::ModeId;
 use crate::clustering::partition::Partition;
 use crate::control::{Domain, Plant};
@@ -94,9 +94,9 @@ impl HippocampusActor {
         match &shown.plant {
             PlantSource::Given(given) => recalled.model = Some(ModelEstimate::exact(given.for_expert.clone())),
             PlantSource::Demonstration if recalled.model.is_none() => {
-                let (moments, law) = examine(log, shown.rows(), Estimator::Auto).map_err(Refusal::from)?;
-                let model = identify(log, &moments, &law, Estimator::Auto).map_err(|cause| cause.with_gain(gain))?;
-                recalled.model = Some(model);
+                let model =
+                    examine(log, shown.rows()).and_then(|moments| identify(log, &moments, None, Estimator::Auto));
+                recalled.model = Some(model.map_err(|cause| cause.with_gain(gain))?);
             }
             _ => {}
         }

@@ -24,9 +24,7 @@ pub(super) fn measure(shown: &Demonstration, estimator: Estimator) -> Result<Rec
     let for_rows = given.and_then(|given| given.for_rows.as_ref());
     // The prediction over a delay needs the plant first.
     let early_model = (delay > 0 && given.is_none())
-        .then(|| {
-            examine(log, logged, estimator).and_then(|(moments, law)| identify_linear(log, &moments, &law, estimator))
-        })
+        .then(|| examine(log, logged).and_then(|moments| identify_linear(log, &moments, None, estimator)))
         .transpose()?;
     let predictor = early_model.as_ref().map(|model| &model.plant).or(for_rows).filter(|_| delay > 0);
     let mut handed_on = shown.clone();
@@ -40,10 +38,11 @@ pub(super) fn measure(shown: &Demonstration, estimator: Estimator) -> Result<Rec
     let held = selection.reasons.iter().filter(|&&reason| reason == Some(Exclusion::HeldInput)).count();
     let moving = rows.indices().count();
     if held > 9 * moving && moving < 5 * (log.states.len() + log.inputs.len()) {
-        examine(log, logged, estimator)?;
+        examine(log, logged)?;
         return Err(Cause::OpenLoop("it stands still while the states move").into());
     }
-    let (moments, mut estimate) = examine(log, rows, estimator)?;
+    let moments = examine(log, rows)?;
+    let mut estimate = moments.gain(estimator)?;
     check_rows(&moments, is_checked && estimate.uncertainty.is_some())?;
     let mut warnings = Vec::new();
     let mut law = AffineLaw::through(&moments, &estimate.gain);
@@ -66,7 +65,8 @@ pub(super) fn measure(shown: &Demonstration, estimator: Estimator) -> Result<Rec
     let model = match early_model {
         Some(model) => estimate.add_prediction_error(logged, &model, delay).map(|()| Some(model))?,
         None if matches!(shown.plant, PlantSource::Demonstration) => Some(
-            identify_linear(log, &moments, &estimate, estimator).map_err(|cause| cause.with_gain(&estimate.gain))?,
+            identify_linear(log, &moments, Some(&estimate), estimator)
+                .map_err(|cause| cause.with_gain(&estimate.gain))?,
         ),
         None => None,
     };
@@ -100,7 +100,7 @@ fn stretches(reasons: &[Option<Exclusion>]) -> Vec<LeftOut> {
 fn identify_linear(
     log: &Log,
     moments: &Moments,
-    law: &GainEstimate,
+    law: Option<&GainEstimate>,
     estimator: Estimator,
 ) -> Result<ModelEstimate, Cause> {
     let model = identify(log, moments, law, estimator)?;
@@ -174,7 +174,7 @@ fn check_clipping(moments: &Moments, estimate: &mut GainEstimate, rows: Rows) ->
 
 /// A warning if the log identifies a plant, and it is clearly not the given one.
 fn check_model(log: &Log, moments: &Moments, law: &GainEstimate, given: &Plant) -> Option<String> {
-    let own = identify_linear(log, moments, law, Estimator::Auto).ok()?;
+    let own = identify_linear(log, moments, Some(law), Estimator::Auto).ok()?;
     let difference = given.theta() - own.plant.theta();
     let [input_spread, state_spread] = moments.spreads();
     let spread = |j: usize| state_spread.get(j).copied().unwrap_or_else(|| input_spread[j - state_spread.len()]);

@@ -50,8 +50,8 @@ impl Review {
     }
 
     pub(super) fn of_selection(log: &Log, selection: &Selection) -> Result<Self, Refusal> {
-        let (moments, law) = examine(log, selection.rows(&log.samples), Estimator::Auto)?;
-        let model = identify(log, &moments, &law, Estimator::Auto)?;
+        let moments = examine(log, selection.rows(&log.samples))?;
+        let model = identify(log, &moments, None, Estimator::Auto)?;
         let (rest_state, rest_input) = rest(&moments, &model.plant, log.setpoint.is_some())?;
         let (glitches, mut warnings) = (selection.reasons.iter().flatten().count(), Vec::new());
         if glitches > 0 {
