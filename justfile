@@ -27,6 +27,8 @@ test *arguments:
 lint:
     cargo fmt --check
     cargo clippy --all-targets -- -D warnings
+    cargo clippy --no-default-features -- -D warnings
+    cargo clippy --no-default-features --features reports -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --no-deps --lib
 
 # Run all Criterion benchmarks, or those that match a filter

@@ -1,8 +1,9 @@
 //! The whole `limbic` command, with one more kind of hippocampus. It serves a simulation and a log alike.
 //!
 //! ```text
-//! cargo run --release --example custom_hippocampus -- run power-system --set hippocampus.kind=blocks --out sample
-//! cargo run --release --example custom_hippocampus -- infer LOG.csv --set hippocampus.kind=blocks
+//! cargo run --release --example custom_hippocampus -- run power-system --out sample \
+//!     --set hippocampus.kind=blocks --set expert.motor_noise=0.2
+//! cargo run --release --example custom_hippocampus -- infer sample/demonstration.csv --set hippocampus.kind=blocks
 //! ```
 
 use limbic::actors::{Demonstration, Hippocampus, NoSettings, Recollection, Registry};

@@ -119,3 +119,14 @@ def test_the_manual_runs(tmp_path):
     assert np.isfinite([cost.state_weight_low, cost.state_weight_high]).all()
     assert (cost.state_weight_low <= truth).all() and (truth <= cost.state_weight_high).all()
     assert max(abs(names["closed_loop"].poles())) < 1
+
+
+def test_set_picks_the_kinds_as_on_the_command_line(cart, command):
+    choices = {"infer": "hippocampus.kind=instrumental", "learn": "neocortex.kind=q-learning"}
+    for name, choice in (choices | {"segment": "clusterer.kind=mode-art"}).items():
+        key, kind = choice.split("=")
+        result = getattr(limbic, name)(cart.log, **COLUMNS, set={key: kind}).to_dict()
+        assert result == command(name, cart.log, *FLAGS, "--set", choice)
+        assert kind in (result.get("method"), *result.get("kinds", {}).values())
+    with pytest.raises(limbic.InputError, match="did you mean `gradient`"):
+        limbic.infer(cart.log, **COLUMNS, set={"striatum.kind": "gradiant"})
