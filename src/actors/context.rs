@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use serde_json::{Value, json};
 
-use super::{Noise, Streams};
+use super::{Neocortex, Noise, Streams};
 use crate::clustering::KnownModel;
 use crate::control::Plant;
 use crate::files::{Document, InputError, MatrixSpec, Model, Shape};
@@ -95,6 +95,11 @@ impl<'a> Context<'a> {
     pub(crate) fn require_truth(&self, is_needed: bool) -> Result<(), InputError> {
         let expected = "another kind: this one needs the true matrices, and the plant has none to tell";
         self.require(!is_needed || !self.designed.is_empty(), "kind", expected)
+    }
+
+    /// Refuses a neocortex that can't take part in rounds.
+    pub(crate) fn require_critic(&self, kind: &mut dyn Neocortex) -> Result<(), InputError> {
+        self.require(kind.critic().is_some(), "kind", "a kind that can answer the striatum's costs, such as `model`")
     }
 
     /// The matrix that a setting stands for.

@@ -34,6 +34,17 @@ pub(super) fn check_rows(moments: &Moments, is_noisy: bool) -> Result<(), Cause>
     if is_noisy && found < needed { Err(EstimationError::TooFewRows { found, needed }.into()) } else { Ok(()) }
 }
 
+/// As [`identify`], for a plant that must also leave only noise.
+pub(super) fn identify_linear(
+    log: &Log,
+    moments: &Moments,
+    law: Option<&GainEstimate>,
+    estimator: Estimator,
+) -> Result<ModelEstimate, Cause> {
+    let model = identify(log, moments, law, estimator)?;
+    if model.p_value < SIGNIFICANT { Err(Cause::NoLinearModel) } else { Ok(model) }
+}
+
 /// The plant, if every input has a part of its own whose effect on the states shows. `law` is the gain in the same
 /// moments, if that is at hand already.
 pub(super) fn identify(

@@ -109,11 +109,9 @@ impl Scenario {
         };
         let mut neocortex = (self.neocortex.build)(&context)?;
         context.require_truth(neocortex.needs_truth())?;
-        context.require(
-            !has_rounds || neocortex.critic().is_some(),
-            "kind",
-            "a kind that can answer the striatum's costs, such as `model`",
-        )?;
+        if has_rounds {
+            context.require_critic(&mut *neocortex)?;
+        }
 
         let size = shared.probe_size.unwrap_or(if shared.probe == ProbeShape::Adaptive { 1e-3 } else { 1.0 });
         context.require(size >= 0.0, "probe_size", "a number, 0 or more")?;

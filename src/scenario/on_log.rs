@@ -12,13 +12,12 @@ use super::load::apply;
 use super::roles::Chosen;
 use crate::actors::{
     Brief, Cause, Clusterer, ClustererActor, ClustererInput, Context, Envelope, Hippocampus, HippocampusActor, Inlined,
-    Lesson, Listener, Neocortex, NeocortexActor, NeocortexInput, NoSettings, Percept, PlantSource, Protocol,
-    Recollection, Refusal, Registry, Role, SourceActor, Streams, Striatum, StriatumActor, StriatumInput,
-    StriatumSettings, Truth,
+    Lesson, Listener, Neocortex, NeocortexActor, NeocortexInput, NoSettings, Percept, Protocol, Recollection, Refusal,
+    Registry, Role, SourceActor, Streams, Striatum, StriatumActor, StriatumInput, StriatumSettings, Truth,
 };
-use crate::clustering::KnownModel;
+
 use crate::clustering::partition::{Partition, PartitionError};
-use crate::control::{Cost, Domain};
+use crate::control::{Cost, Domain, Plant};
 use crate::estimation::{GainEstimate, ModelEstimate, Samples};
 use crate::files::{Document, InputError, Log, Problem};
 use crate::inverse::InputWeight;
@@ -150,66 +149,63 @@ impl<'a> LogCast<'a> {
         Ok(ended.take::<NeocortexActor>(neocortex).lesson.expect("it did not stop"))
     }
 
-    /// A hippocampus finds the gain in each of a clusterer's modes, and a striatum the cost behind them. A neocortex
-    /// answers its costs if it needs one, or if the user names one.
-    pub fn infer(&mut self, log: Option<&Log>, has_modes: bool, premises: Premises) -> Result<Conclusion, Fault> {
-        let (Premises { brief, input_weight, gain }, (n, m)) = (premises, self.size);
-        let given = if let PlantSource::Given(given) = &brief.plant { Some(given.for_expert.clone()) } else { None };
-        let mut known = Cost { discount: brief.discount, ..Cost::identity(n, m) };
-        if let InputWeight::Given(weight) = &input_weight {
+    /// The striatum, with rounds if it needs them or if the user names a neocortex.
+    fn striatum(&mut self, premises: &Premises, given: Option<&Plant>) -> Result<StriatumActor, InputError> {
+        let mut known = Cost { discount: premises.brief.discount, ..Cost::identity(self.size.0, self.size.1) };
+        if let InputWeight::Given(weight) = &premises.input_weight {
             known.input_weight = weight.clone();
         }
         let names_neocortex = self.names("neocortex");
-        let mut actor = self.build("constrained", |kind: Box<dyn Striatum>, shared: StriatumSettings, context| {
+        self.build("constrained", |kind: Box<dyn Striatum>, shared: StriatumSettings, context| {
             let protocol = if kind.needs_policy() || names_neocortex { Protocol::Rounds } else { Protocol::OneFit };
-            let is_discrete = given.as_ref().is_none_or(|plant| plant.domain == Domain::Discrete);
+            let is_discrete = given.is_none_or(|plant| plant.domain == Domain::Discrete);
             let expected = "`constrained` and no neocortex for a continuous expert: rounds are in discrete time";
             context.require(protocol == Protocol::OneFit || is_discrete, "kind", expected)?;
-            Ok(StriatumActor::new(kind, protocol, shared.start(&known, context)?, shared.max_rounds))
-        })?;
-        (actor.input_weight, actor.recorded) = (input_weight, Some(Vec::new()));
+            let mut actor = StriatumActor::new(kind, protocol, shared.start(&known, context)?, shared.max_rounds);
+            (actor.input_weight, actor.recorded) = (premises.input_weight.clone(), Some(Vec::new()));
+            Ok(actor)
+        })
+    }
 
-        let mut system = System::default();
-        let mut first = None;
-        if let Some(log) = log {
+    /// A neocortex that can answer the striatum. An oracle is told the `given` plant, and any other needs a log.
+    fn answerer(&mut self, given: Option<&Plant>, has_log: bool) -> Result<Box<dyn Neocortex>, InputError> {
+        self.build(
+            if given.is_some() { "oracle" } else { "model" },
+            |mut kind: Box<dyn Neocortex>, NoSettings {}, context| {
+                context.require_truth(kind.needs_truth() && given.is_none())?;
+                context.require(has_log || kind.needs_truth(), "kind", "`oracle`, as there is no log to learn from")?;
+                context.require_critic(&mut *kind).map(|()| kind)
+            },
+        )
+    }
+
+    /// A hippocampus finds the gain in each of a clusterer's modes, and a striatum the cost behind them.
+    pub fn infer(&mut self, log: Option<&Log>, has_modes: bool, premises: Premises) -> Result<Conclusion, Fault> {
+        let given = premises.brief.plant.given().map(|given| given.for_expert.clone());
+        let (mut system, (n, m), log) = (System::default(), self.size, log.cloned().map(Arc::new));
+        let (striatum, mut placed, mut truth) = (system.reserve("striatum"), None, None);
+        if log.is_some() {
+            let (clusterer, hippocampus) = (system.reserve("clusterer"), system.reserve("hippocampus"));
             let kind = self.clusterer(if has_modes { "partition" } else { "single" })?;
-            first = Some((Arc::new(log.clone()), kind, system.reserve("clusterer"), system.reserve("hippocampus")));
+            system.place(clusterer, ClustererActor::new(kind, Listener::Hippocampus(hippocampus), 0, false));
+            let kind = self.build("auto", |kind: Box<dyn Hippocampus>, NoSettings {}, _| Ok(kind))?;
+            system.place(hippocampus, HippocampusActor::new(kind, striatum, premises.brief.clone()));
+            placed = Some((clusterer, hippocampus));
         }
-        let (striatum, mut truth) = (system.reserve("striatum"), None);
+        let mut actor = self.striatum(&premises, given.as_ref())?;
         if actor.protocol == Protocol::Rounds {
-            let default = if given.is_some() { "oracle" } else { "model" };
-            let kind = self.build(default, |mut kind: Box<dyn Neocortex>, NoSettings {}, context| {
-                let designed = Vec::from_iter(given.clone().map(|plant| KnownModel { plant, noise: 0.0 }));
-                Context { designed: &designed, ..*context }.require_truth(kind.needs_truth())?;
-                context.require(
-                    log.is_some() || kind.needs_truth(),
-                    "kind",
-                    "`oracle`, as there is no log to learn from",
-                )?;
-                context.require(
-                    kind.critic().is_some(),
-                    "kind",
-                    "a kind that can answer the striatum's costs, such as `model`",
-                )?;
-                Ok(kind)
-            })?;
+            let kind = self.answerer(given.as_ref(), log.is_some())?;
             truth = given.clone().filter(|_| kind.needs_truth()).map(|plant| Truth { mode: 0, switched: true, plant });
             let address = *actor.neocortex.insert(system.reserve("neocortex"));
             system.place(address, NeocortexActor::new(kind, Some(actor.cost.clone()), Some(striatum)));
         }
-        let (neocortex, mut placed, mut block) = (actor.neocortex, None, None);
+        let neocortex = actor.neocortex;
         system.place(striatum, actor);
-        if let Some((log, kind, clusterer, hippocampus)) = first {
-            system.place(clusterer, ClustererActor::new(kind, Listener::Hippocampus(hippocampus), 0, false));
-            let kind = self.build("auto", |kind: Box<dyn Hippocampus>, NoSettings {}, _| Ok(kind))?;
-            system.place(hippocampus, HippocampusActor::new(kind, striatum, brief));
-            (placed, block) = (Some((clusterer, hippocampus)), Some((clusterer, log)));
-        }
 
         let mut ended = run(system, move |outbox| {
-            if let Some((clusterer, log)) = &block {
-                outbox.send(*clusterer, ClustererInput::Log(log.clone()));
-            } else if let Some(gain) = gain {
+            if let Some(((clusterer, _), log)) = placed.zip(log.clone()) {
+                outbox.send(clusterer, ClustererInput::Log(log));
+            } else if let Some(gain) = premises.gain {
                 let bare = Recollection::bare(GainEstimate::new(gain, None));
                 let memory = vec![Recollection { model: given.map(ModelEstimate::exact), ..bare }];
                 outbox.send(striatum, StriatumInput::Memory(memory));
@@ -219,14 +215,14 @@ impl<'a> LogCast<'a> {
                 outbox.send(neocortex, NeocortexInput::Percept(Percept::Truth { step: 0, truth }));
             }
             let empty = || Log::from_samples(Samples::single_run(Matrix::zeros(0, n), Matrix::zeros(0, m)), None);
-            outbox.send(neocortex, NeocortexInput::Log(block.map_or_else(|| Arc::new(empty()), |(_, log)| log)));
+            outbox.send(neocortex, NeocortexInput::Log(log.unwrap_or_else(|| Arc::new(empty()))));
         });
         let striatum: StriatumActor = ended.take(striatum);
         outcome(&mut ended, striatum.memory.first().map(|mode| &mode.gain.gain))?;
         let mut conclusion = Conclusion { striatum, partition: None, is_plant_given: true, warnings: Vec::new() };
         if let Some((clusterer, hippocampus)) = placed {
             let HippocampusActor { brief, warnings, .. } = ended.take(hippocampus);
-            (conclusion.is_plant_given, conclusion.warnings) = (matches!(brief.plant, PlantSource::Given(_)), warnings);
+            (conclusion.is_plant_given, conclusion.warnings) = (brief.plant.given().is_some(), warnings);
             conclusion.partition = ended.take::<ClustererActor>(clusterer).partition.filter(|_| has_modes);
         }
         Ok(conclusion)

@@ -7,7 +7,7 @@ use tracing::{info, warn};
 
 use super::{Demonstration, GivenPlant, Hippocampus, PlantSource, Recollection};
 use crate::actors::Cause;
-use crate::actors::identify::{examine, identify};
+use crate::actors::identify::{examine, identify_linear};
 use crate::actors::messages::{Envelope, HippocampusInput, StriatumInput};
 use crate::actors::sample_log::SampleLog;
 use crate::clustering::ModeId;
@@ -94,8 +94,8 @@ impl HippocampusActor {
         match &shown.plant {
             PlantSource::Given(given) => recalled.model = Some(ModelEstimate::exact(given.for_expert.clone())),
             PlantSource::Demonstration if recalled.model.is_none() => {
-                let model =
-                    examine(log, shown.rows()).and_then(|moments| identify(log, &moments, None, Estimator::Auto));
+                let model = examine(log, shown.rows())
+                    .and_then(|moments| identify_linear(log, &moments, None, Estimator::Auto));
                 recalled.model = Some(model.map_err(|cause| cause.with_gain(gain))?);
             }
             _ => {}

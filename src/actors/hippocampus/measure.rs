@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::{Demonstration, LeftOut, LogEvidence, PlantSource, Recollection};
-use crate::actors::identify::{check_rows, examine, identify};
+use crate::actors::identify::{check_rows, examine, identify_linear};
 use crate::actors::{Cause, Refusal};
 use crate::control::Plant;
 use crate::estimation::{
-    AffineLaw, Delay, Estimator, Exclusion, GainEstimate, ModelEstimate, Moments, Rows, SIGNIFICANT, Selection,
-    TrialTest, held_out_error, predicted,
+    AffineLaw, Delay, Estimator, Exclusion, GainEstimate, Moments, Rows, SIGNIFICANT, Selection, TrialTest,
+    held_out_error, predicted,
 };
 use crate::files::Log;
 
@@ -20,7 +20,7 @@ const MOST_CLIPPED: f64 = 0.06;
 /// Every estimator gets the same rows. Only `Auto` fits the noise, and so can tell whether the rest is more than noise.
 pub(super) fn measure(shown: &Demonstration, estimator: Estimator) -> Result<Recollection, Refusal> {
     let (log, logged, delay, is_checked) = (&*shown.log, shown.rows(), shown.delay, estimator == Estimator::Auto);
-    let given = if let PlantSource::Given(given) = &shown.plant { Some(given) } else { None };
+    let given = shown.plant.given();
     let for_rows = given.and_then(|given| given.for_rows.as_ref());
     // The prediction over a delay needs the plant first.
     let early_model = (delay > 0 && given.is_none())
@@ -95,16 +95,6 @@ fn stretches(reasons: &[Option<Exclusion>]) -> Vec<LeftOut> {
         Some(LeftOut { start: end - alike.len(), end, reason: alike[0]? })
     };
     reasons.chunk_by(PartialEq::eq).filter_map(stretch).collect()
-}
-
-fn identify_linear(
-    log: &Log,
-    moments: &Moments,
-    law: Option<&GainEstimate>,
-    estimator: Estimator,
-) -> Result<ModelEstimate, Cause> {
-    let model = identify(log, moments, law, estimator)?;
-    if model.p_value < SIGNIFICANT { Err(Cause::NoLinearModel) } else { Ok(model) }
 }
 
 /// A warning if the gain is an average of several.

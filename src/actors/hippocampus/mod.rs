@@ -49,6 +49,13 @@ pub enum PlantSource {
     Neocortex,
 }
 
+impl PlantSource {
+    /// The plant, if the user knows it.
+    pub fn given(&self) -> Option<&GivenPlant> {
+        if let Self::Given(given) = self { Some(given) } else { None }
+    }
+}
+
 /// A plant that the user knows.
 #[derive(Debug, Clone)]
 pub struct GivenPlant {
