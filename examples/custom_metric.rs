@@ -27,7 +27,8 @@ impl Metric for Overload {
     }
 
     fn value(&self, run: &RunResult) -> Option<f64> {
-        let inputs = run.learning.as_ref()?.samples.inputs.flat();
+        let samples = run.learning.as_ref()?.samples().ok()?;
+        let inputs = samples.inputs.flat();
         Some(inputs.iter().filter(|input| input.abs() > self.rating).count() as f64 / inputs.len() as f64)
     }
 }

@@ -30,16 +30,16 @@ def run(
     """Simulate a scenario once: a file, or a built-in one by name.
 
     `set` overrides dotted keys, as in `{"plant.process_noise": 0.01}`. `allow_process` lets the scenario start the
-    program that it names. A run that diverges or fails is a result, with that `status`.
+    program that it names. A run that diverges or fails is a result, with that `status`. With `out`,
+    the steps of a long run wait on that disk, and not in memory.
     """
     if executor not in ("tokio", "inline"):
         raise InputError(f"executor: expected 'tokio' or 'inline', found {executor!r}")
     if seed is not None and not 0 <= seed < 2**64:
         raise InputError(f"seed: expected a whole number, 0 or more, found {seed}")
     name = os.fspath(scenario)
-    return RunResult(
-        _native.run(name, to_json(set or {}, "set"), seed, executor == "inline", allow_process), out, [name]
-    )
+    outcome = _native.run(name, to_json(set or {}, "set"), seed, executor == "inline", allow_process, out)
+    return RunResult(outcome, out, [name])
 
 
 def montecarlo(

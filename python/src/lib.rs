@@ -172,9 +172,10 @@ mod _native {
         seed: Option<u64>,
         inline: bool,
         allow_process: bool,
+        spill: Option<PathBuf>,
     ) -> PyResult<Outcome> {
         let executor = if inline { Executor::Inline } else { Executor::Tokio };
-        let options = RunOptions { seed, executor, record: true, ..RunOptions::default() };
+        let options = RunOptions { seed, executor, record: true, spill, ..RunOptions::default() };
         interruptible(py, Some(options.cancel.clone()), move || {
             let loader = Loader { allow_process, ..Loader::default() };
             let result = simulate::run(&loader, &scenario, &overrides(&settings)?, &options)?;

@@ -18,6 +18,7 @@ mod registry;
 mod sample_log;
 mod source;
 mod striatum;
+mod tape;
 
 pub use clusterer::Clusterer;
 pub(crate) use clusterer::{ClustererActor, Findings, Listener, Single};
@@ -34,11 +35,15 @@ pub use messages::{Policy, Proposal, Protocol, Truth};
 pub use neocortex::{BellmanCritic, Critic, MAX_Q_LEARNING_COLUMNS, Neocortex, Review, RiccatiCritic};
 pub(crate) use neocortex::{Lesson, NeocortexActor, NeocortexSettings, Oracle, Probe, ProbeShape};
 pub use noise::{Noise, Streams};
-pub(crate) use plant::{Course, Driver, Journal, PlantActor, PlantLinks, PlantSettings, Reference, dispersed};
-pub use plant::{Response, Simulator};
+pub(crate) use plant::{
+    Course, Driver, Journal, PlantActor, PlantLinks, PlantSettings, Reference, StepRecord, dispersed,
+};
+pub use plant::{RecordedStep, Response, Simulator};
 pub use refusal::{Cause, Refusal};
 pub(crate) use registry::{Factory, METRIC, defaults};
 pub use registry::{KindInfo, NoSettings, Registry, Role};
+pub(crate) use sample_log::SampleLog;
 pub(crate) use source::SourceActor;
 pub use striatum::{Evidence, Iterate, Striatum};
 pub(crate) use striatum::{StriatumActor, StriatumSettings};
+pub(crate) use tape::Tape;

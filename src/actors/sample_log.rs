@@ -14,11 +14,16 @@ pub(crate) struct SampleLog {
 impl SampleLog {
     #[inline]
     pub fn push(&mut self, transition: &Transition) {
-        self.states.extend_from_slice(transition.state());
-        self.inputs.extend_from_slice(transition.input());
+        self.push_row(transition.state(), transition.input(), transition.starts_trial);
+    }
+
+    #[inline]
+    pub fn push_row(&mut self, state: &[f64], input: &[f64], starts_trial: bool) {
+        self.states.extend_from_slice(state);
+        self.inputs.extend_from_slice(input);
         let row = self.trials.last().map_or(0, |trial| trial.end);
         match self.trials.last_mut() {
-            Some(trial) if !transition.starts_trial => trial.end += 1,
+            Some(trial) if !starts_trial => trial.end += 1,
             _ => self.trials.push(row..row + 1),
         }
     }

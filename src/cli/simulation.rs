@@ -134,6 +134,7 @@ impl SimulationCommand {
         let run_options = |executor, output: &OutputArgs| RunOptions {
             executor,
             record: output.out.is_some(),
+            spill: output.out.clone(),
             cancel: cancel_on_signal(),
             ..RunOptions::default()
         };

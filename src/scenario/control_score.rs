@@ -11,18 +11,19 @@ use crate::runtime::Executor;
 
 pub(super) fn score(
     scenario: &Scenario,
-    outcome: &Outcome,
+    outcome: &mut Outcome,
     streams: Streams,
     options: &RunOptions,
     warnings: &mut Vec<String>,
 ) -> Result<Control, RunError> {
-    let (journal, modes) = (&outcome.learning.journal, outcome.learning.modes.clone());
-    let (intervals, mut oracle) = (intervals(outcome, warnings), None);
-    if !intervals.is_empty() && outcome.stop.is_none() {
+    let mut oracle = None;
+    if !outcome.learning.journal.intervals.is_empty() && outcome.stop.is_none() {
         oracle = oracle_run(scenario, outcome, streams, options)?.as_ref().map(totals);
         let unmatched = "even the oracle does not finish this run, so there is no cost to compare with";
         warnings.extend(oracle.is_none().then(|| unmatched.to_owned()));
     }
+    let intervals = intervals(outcome, warnings);
+    let (journal, modes) = (&outcome.learning.journal, outcome.learning.modes.clone());
     let (mode_count, final_gain) = (modes.hindsight.modes().len(), journal.gain.clone());
     Ok(Control { steps: journal.steps, mode_count, intervals, final_gain, totals: totals(journal), oracle, modes })
 }
@@ -31,9 +32,10 @@ fn totals(journal: &Journal) -> Totals {
     Totals { cost: journal.cost, peak: journal.peak, tracking_error: (journal.tracking.0 / journal.tracking.1).sqrt() }
 }
 
-fn intervals(outcome: &Outcome, warnings: &mut Vec<String>) -> Vec<Interval> {
+/// It takes the gains out of the journal, as they may be most of a long run's memory.
+fn intervals(outcome: &mut Outcome, warnings: &mut Vec<String>) -> Vec<Interval> {
     let (task, mut unstable) = (&outcome.task, BTreeMap::new());
-    let visits = outcome.learning.journal.intervals.iter().filter(|visit| visit.end > visit.start);
+    let visits = outcome.learning.journal.intervals.iter_mut().filter(|visit| visit.end > visit.start);
     let intervals = visits.map(|visit| {
         let (plant, optimal_gain) = (&visit.plant, task.optimal_gain(&visit.plant));
         let radius = |gain: &Matrix| plant.closed_loop_radius(&gain.block(0..plant.inputs(), 0..plant.states()));
@@ -49,7 +51,7 @@ fn intervals(outcome: &Outcome, warnings: &mut Vec<String>) -> Vec<Interval> {
             mode: visit.mode,
             gain_error: visit.gain.as_ref().map(error),
             closed_loop_radius: visit.gain.as_ref().map(radius),
-            gain: visit.gain.clone(),
+            gain: visit.gain.take(),
             optimal_gain,
         }
     });

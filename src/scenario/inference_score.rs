@@ -17,7 +17,7 @@ pub(super) fn score(outcome: &Outcome, streams: Streams, warnings: &mut Vec<Stri
     warnings.extend(inferred.warnings.iter().cloned().chain(striatum.kind.warnings()));
     warnings.extend(striatum.indefinite_warning());
 
-    let plant = learning.intervals.last().map(|interval| &interval.plant);
+    let plant = learning.intervals.last().map(|interval| &*interval.plant);
     let optimum = plant.and_then(|plant| lqr(plant, hidden).ok());
     let mut answer = striatum.policy.clone().map(|policy| (policy.kernel, policy.gain));
     let misfit = answer.as_ref().map(|(_, gain)| gain.relative_error(measured));

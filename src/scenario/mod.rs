@@ -18,6 +18,7 @@ mod inference_score;
 mod load;
 mod metric;
 mod on_log;
+mod record;
 mod result;
 mod roles;
 mod shipped;
@@ -28,7 +29,8 @@ pub use load::{Loader, Override};
 pub use metric::{Layout, Metric, MetricInfo, Sense};
 pub use on_log::Kinds;
 pub(crate) use on_log::{Conclusion, LogCast, Premises};
-pub use result::{Control, Inference, Interval, Labelling, PhaseRecord, RunResult, Totals, Transfer};
+pub use record::PhaseRecord;
+pub use result::{Control, Inference, Interval, Labelling, RunResult, Totals, Transfer};
 pub(crate) use shipped::{SCENARIOS, STUDIES};
 
 use crate::actors::{
@@ -78,6 +80,9 @@ pub struct RunOptions {
     pub executor: Executor,
     /// Whether to keep every step, for plots and CSV files.
     pub record: bool,
+    /// A long record goes to a file without a name on this folder's file system, and not into memory. The folder need
+    /// not exist yet.
+    pub spill: Option<std::path::PathBuf>,
     /// Ends the run from another thread.
     pub cancel: Cancel,
 }

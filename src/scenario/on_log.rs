@@ -130,7 +130,7 @@ impl<'a> LogCast<'a> {
     pub fn segment(&mut self, log: &Log) -> Result<Partition, Fault> {
         let (mut system, log) = (System::default(), Arc::new(log.clone()));
         let clusterer = system.reserve("clusterer");
-        system.place(clusterer, ClustererActor::new(self.clusterer("partition")?, Listener::Nobody, 0, false));
+        system.place(clusterer, ClustererActor::new(self.clusterer("partition")?, Listener::Nobody, 0, None));
         let mut ended = run(system, move |outbox| outbox.send(clusterer, ClustererInput::Log(log)));
         outcome(&mut ended, None)?;
         Ok(ended.take::<ClustererActor>(clusterer).partition.expect("it did not stop"))
@@ -187,7 +187,7 @@ impl<'a> LogCast<'a> {
         if log.is_some() {
             let (clusterer, hippocampus) = (system.reserve("clusterer"), system.reserve("hippocampus"));
             let kind = self.clusterer(if has_modes { "partition" } else { "single" })?;
-            system.place(clusterer, ClustererActor::new(kind, Listener::Hippocampus(hippocampus), 0, false));
+            system.place(clusterer, ClustererActor::new(kind, Listener::Hippocampus(hippocampus), 0, None));
             let kind = self.build("auto", |kind: Box<dyn Hippocampus>, NoSettings {}, _| Ok(kind))?;
             system.place(hippocampus, HippocampusActor::new(kind, striatum, premises.brief.clone()));
             placed = Some((clusterer, hippocampus));

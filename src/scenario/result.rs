@@ -6,11 +6,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::wiring::{Outcome, Phase};
-use super::{RunError, RunOptions, Scenario, control_score, inference_score};
+use super::wiring::Outcome;
+use super::{PhaseRecord, RunError, RunOptions, Scenario, control_score, inference_score};
 use crate::actors::{Iterate, Streams};
 use crate::clustering::{Labels, ModeId};
-use crate::estimation::Samples;
 use crate::files::FORMAT_VERSION;
 use crate::linalg::Matrix;
 use crate::runtime::{Status, Stop};
@@ -178,24 +177,9 @@ pub struct Interval {
     pub closed_loop_radius: Option<f64>,
 }
 
-/// Every step of one plant.
-#[derive(Debug, Clone)]
-pub struct PhaseRecord {
-    /// The measured states and the applied inputs, with one run per trial.
-    pub samples: Samples,
-    /// The reference, one row per step.
-    pub reference: Option<Matrix>,
-    /// Per step, the relative distance of the gain in use from the optimal one; NaN where that is unknown.
-    pub gain_error: Vec<f64>,
-    /// Each step's mode.
-    pub modes: Arc<Labelling>,
-    /// (step, mode, weight) of each responsibility over 1%, by step.
-    pub responsibilities: Vec<(u64, ModeId, f64)>,
-}
-
 pub(super) fn score(
     scenario: &Scenario,
-    outcome: Outcome,
+    mut outcome: Outcome,
     streams: Streams,
     options: &RunOptions,
 ) -> Result<RunResult, RunError> {
@@ -203,7 +187,7 @@ pub(super) fn score(
     let inference = inference_score::score(&outcome, streams, &mut warnings);
     let controls = scenario.layout.controls();
     let control =
-        controls.then(|| control_score::score(scenario, &outcome, streams, options, &mut warnings)).transpose()?;
+        controls.then(|| control_score::score(scenario, &mut outcome, streams, options, &mut warnings)).transpose()?;
 
     let success = if outcome.inferred.is_some() { Status::Converged } else { Status::Completed };
     let status = outcome.stop.as_ref().map_or(success, |stop| stop.status);
@@ -220,8 +204,8 @@ pub(super) fn score(
         inference,
         control,
         warnings,
-        demonstration: outcome.inferred.and_then(|inferred| inferred.demonstration.into_record()),
-        learning: outcome.learning.into_record(),
+        demonstration: outcome.inferred.and_then(|inferred| PhaseRecord::of(inferred.demonstration)),
+        learning: PhaseRecord::of(outcome.learning),
     };
     // A striatum that ran out of rounds still has a cost to judge.
     let is_judged = status.is_success() || status == Status::Stalled && !controls && result.inference.is_some();
@@ -242,20 +226,4 @@ fn kinds(scenario: &Scenario) -> IndexMap<&'static str, &'static str> {
         ]);
     }
     kinds
-}
-
-impl Phase {
-    fn into_record(self) -> Option<PhaseRecord> {
-        let series = self.journal.series?;
-        let samples = series.samples.into_samples();
-        let rows = samples.states.rows();
-        Some(PhaseRecord {
-            reference: (!series.reference.is_empty())
-                .then(|| Matrix::from_flat(rows, series.reference.len() / rows, series.reference)),
-            samples,
-            gain_error: series.gain_error,
-            modes: self.modes,
-            responsibilities: self.responsibilities,
-        })
-    }
 }

@@ -7,10 +7,10 @@ use super::{Labelling, RunOptions};
 use crate::actors::{
     Brief, ClustererActor, ClustererInput, Course, Driver, Envelope, ExpertActor, Findings, HippocampusActor,
     HippocampusInput, Journal, Listener, NeocortexActor, NeocortexInput, PlantActor, PlantInput, PlantLinks,
-    PlantSettings, PlantSource, Probe, ProbeShape, Protocol, Streams, StriatumActor, StriatumInput,
+    PlantSettings, PlantSource, Probe, ProbeShape, Protocol, Streams, StriatumActor, StriatumInput, Tape,
 };
 use crate::adaptive::ControlTask;
-use crate::clustering::{Labels, ModeId};
+use crate::clustering::Labels;
 use crate::control::Cost;
 use crate::runtime::{Address, Cancelled, Ended, Stop, System};
 
@@ -18,7 +18,7 @@ use crate::runtime::{Address, Cancelled, Ended, Stop, System};
 pub(super) struct Phase {
     pub journal: Journal,
     pub modes: Arc<Labelling>,
-    pub responsibilities: Vec<(u64, ModeId, f64)>,
+    pub responsibilities: Option<Tape>,
     pub dt: Option<f64>,
 }
 
@@ -61,7 +61,8 @@ struct Wiring<'a> {
     system: System<Envelope>,
     streams: Streams,
     task: &'a ControlTask,
-    record: bool,
+    /// A blank one, if steps are recorded.
+    tape: Option<Tape>,
 }
 
 pub(super) fn run(cast: Cast, options: &RunOptions) -> Result<Outcome, Cancelled> {
@@ -69,7 +70,8 @@ pub(super) fn run(cast: Cast, options: &RunOptions) -> Result<Outcome, Cancelled
     let task =
         ControlTask::new(cost.clone(), stage.course.reference.as_ref().map(|reference| reference.dynamics.clone()));
     let conditions = (stage.settings.clone(), stage.course.clone(), probe.clone());
-    let mut wiring = Wiring { system: System::for_trial(options.trial), streams, task: &task, record: options.record };
+    let tape = options.record.then(|| Tape::new(options.spill.as_deref()));
+    let mut wiring = Wiring { system: System::for_trial(options.trial), streams, task: &task, tape };
 
     let neocortex = wiring.system.reserve("neocortex");
     let expected = if stage.clusterer.is_some() { stage.course.trials * stage.course.trial_steps } else { 0 };
@@ -110,7 +112,7 @@ impl Wiring<'_> {
         let clusterer = stage.clusterer.map(|kind| {
             let (address, steps) =
                 (self.system.reserve(clusterer_name), stage.course.trials * stage.course.trial_steps);
-            self.system.place(address, ClustererActor::new(kind, seat.listener, steps, self.record));
+            self.system.place(address, ClustererActor::new(kind, seat.listener, steps, self.tape.clone()));
             address
         });
         let links = PlantLinks {
@@ -122,8 +124,10 @@ impl Wiring<'_> {
             port: stage.plant.port().map(|port| self.system.open(port, plant)),
         };
         let placed = Placed { plant, clusterer, dt: stage.plant.dt() };
-        let (sensor, journal) =
-            (self.streams.stream(stage.name, "sensor"), Journal::new(self.task.clone(), counts_probe, self.record));
+        let (sensor, journal) = (
+            self.streams.stream(stage.name, "sensor"),
+            Journal::new(self.task.clone(), counts_probe, self.tape.clone()),
+        );
         self.system.place(plant, PlantActor::new(stage.plant, links, stage.settings, stage.course, sensor, journal));
         placed
     }
@@ -142,7 +146,7 @@ impl Wiring<'_> {
             if actor.protocol == Protocol::Rounds { PlantSource::Neocortex } else { PlantSource::Demonstration };
         let brief = Brief { plant, knows_truth, delay: 0, discount: cost.discount };
         self.system.place(hippocampus, HippocampusActor::new(cast.hippocampus, striatum, brief));
-        (actor.neocortex, actor.recorded) = (Some(neocortex), self.record.then(Vec::new));
+        (actor.neocortex, actor.recorded) = (Some(neocortex), self.tape.is_some().then(Vec::new));
         self.system.place(striatum, actor);
         let seat = Seat {
             controller: Driver::Expert(expert),
@@ -168,6 +172,6 @@ impl Placed {
         let (Findings { live, hindsight, resets, responsibilities }, mut truth) = (findings, Labels::default());
         journal.intervals.iter().for_each(|interval| truth.extend_to(interval.end, Some(interval.mode)));
         let modes = Arc::new(Labelling { truth, live, hindsight, resets });
-        Phase { journal, modes, responsibilities: responsibilities.unwrap_or_default(), dt: self.dt }
+        Phase { journal, modes, responsibilities, dt: self.dt }
     }
 }

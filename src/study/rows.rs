@@ -104,11 +104,8 @@ impl Design {
             } else if line.iter().zip(start.bytes()).all(|(&found, expected)| found == expected || found == 0) {
                 break;
             }
-            let saved = if line.contains(&b'\r') { " (another program has changed its ending)" } else { "" };
-            let problem = format!(
-                "this is not the line that limbic wrote{saved}. Restore the file, or cut it off before this line and \
-                 run the study again"
-            );
+            let problem = "this is not the line that limbic wrote: the file is damaged, or an editor or a spreadsheet \
+                           has saved it. Restore it, or cut it off before this line and run the study again";
             return Err(InputError::new(path.display(), problem).on_line(index as usize + 1).into());
         }
         Ok((trials, length))

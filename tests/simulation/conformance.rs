@@ -90,7 +90,7 @@ fn on_log(settings: &[&str]) -> Kinds {
 }
 
 fn as_log(record: Option<limbic::scenario::PhaseRecord>) -> Log {
-    Log::from_samples(record.unwrap().samples, None)
+    Log::from_samples(record.unwrap().samples().unwrap(), None)
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn every_plant_follows_its_dynamics_and_gives_its_observations() {
             (folder.path().join("s.json"), json!({ "kind": "fixed", "gain": 0.1, "probe": "white" }));
         std::fs::write(&path, json!({ "plant": plant, "neocortex": neocortex }).to_string()).unwrap();
         let result = repeatable(path.to_str().unwrap(), &["neocortex.steps=20"]);
-        let samples = result.learning.unwrap().samples;
+        let samples = result.learning.unwrap().samples().unwrap();
         let (y, u) = (samples.states.flat(), samples.inputs.flat());
         assert_eq!(y.len(), 20);
         assert!((0..19).all(|k| (y[k + 1] - step(y[k], u[k])).abs() < 1e-12), "{kind}");
@@ -215,7 +215,7 @@ fn every_clusterer_labels_a_log_as_it_labelled_the_run() {
 #[test]
 fn a_registered_metric_is_scored_in_runs_and_studies() {
     let run = repeatable("mass-spring-damper", &["metric.overload.rating=2"]);
-    let inputs = run.learning.unwrap().samples.inputs;
+    let inputs = run.learning.unwrap().samples().unwrap().inputs;
     let expected = inputs.flat().iter().filter(|input| input.abs() > 2.0).count() as f64 / 2000.0;
     assert!(expected > 0.01 && run.metrics["overload"] == expected);
 

@@ -122,8 +122,12 @@ fn plants_switch_at_random_drift_and_clip() {
             < 0.02
     );
 
-    let inputs =
-        run("mass-spring-damper", &["plant.input_limit=0.5", "neocortex.steps=300"]).learning.unwrap().samples.inputs;
+    let inputs = run("mass-spring-damper", &["plant.input_limit=0.5", "neocortex.steps=300"])
+        .learning
+        .unwrap()
+        .samples()
+        .unwrap()
+        .inputs;
     assert_eq!(inputs.flat().iter().fold(0.0, |largest: f64, input| largest.max(input.abs())), 0.5);
 }
 

@@ -62,7 +62,7 @@ fn the_constrained_striatum_is_valid_from_every_start() {
 #[test]
 fn clipped_inputs_do_not_bias_the_gain() {
     let result = run("power-system", &["plant.input_limit=1", "plant.sensor_noise=0", "expert.motor_noise=0"]);
-    assert!(result.demonstration.unwrap().samples.inputs.flat().contains(&1.0));
+    assert!(result.demonstration.unwrap().samples().unwrap().inputs.flat().contains(&1.0));
     assert!(
         largest_difference(&result.inference.unwrap().expert_gains[0], [[0.2857, 2.0596, 0.4455, -0.0789]].into())
             < 1e-4

@@ -5,6 +5,7 @@ mod control;
 mod faults;
 mod folders;
 mod inference;
+mod long_runs;
 mod on_logs;
 mod process;
 mod released;

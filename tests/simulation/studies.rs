@@ -8,7 +8,7 @@ use super::*;
 fn swapping_an_actor_leaves_all_other_noise_unchanged() {
     // The noise is what the true plant does not explain of the first mode's samples.
     let process_noise = |settings: &[&str]| {
-        let samples = run("mass-spring-damper", settings).learning.unwrap().samples;
+        let samples = run("mass-spring-damper", settings).learning.unwrap().samples().unwrap();
         let surprise = |k: usize| samples.states[(k + 1, 0)] - samples.states[(k, 0)] - samples.states[(k, 1)];
         ((0..290).map(|k| (surprise(k) * 1e9).round()).collect::<Vec<_>>(), samples.inputs)
     };
@@ -23,7 +23,8 @@ fn swapping_an_actor_leaves_all_other_noise_unchanged() {
     }
     assert_ne!(process_noise(&["seed=1"]).0, noise);
 
-    let demonstration = |settings: &[&str]| run("power-system", settings).demonstration.unwrap().samples.states;
+    let demonstration =
+        |settings: &[&str]| run("power-system", settings).demonstration.unwrap().samples().unwrap().states;
     assert_eq!(demonstration(&[]), demonstration(&["neocortex.kind=q-learning", "hippocampus.kind=instrumental"]));
 }
 

@@ -3,10 +3,11 @@
 use tracing::info;
 
 use super::Clusterer;
+use crate::actors::Tape;
 use crate::actors::messages::{ClustererInput, Envelope, HippocampusInput, NeocortexInput};
 use crate::actors::sample_log::transitions;
 use crate::clustering::partition::{Partition, Segment};
-use crate::clustering::{Assignment, Filing, Labels, ModeEvent, ModeId};
+use crate::clustering::{Assignment, Filing, Labels, ModeEvent};
 use crate::estimation::Samples;
 use crate::runtime::{Actor, Address, Fault, Outbox};
 
@@ -29,7 +30,7 @@ pub(crate) struct Findings {
     /// The steps at which it reset.
     pub resets: Vec<u64>,
     /// (step, mode, weight) of every responsibility over 1%, if recorded.
-    pub responsibilities: Option<Vec<(u64, ModeId, f64)>>,
+    pub responsibilities: Option<Tape>,
 }
 
 impl Findings {
@@ -45,7 +46,7 @@ impl Findings {
         }
         if let Some(recorded) = &mut self.responsibilities {
             let visible = assignment.responsibilities.iter().filter(|(_, weight)| *weight > 0.01);
-            recorded.extend(visible.map(|(mode, weight)| (step, mode, weight)));
+            visible.for_each(|(mode, weight)| recorded.push(&[&[step as f64, mode.into(), weight]]));
         }
     }
 
@@ -105,14 +106,8 @@ pub(crate) struct ClustererActor {
 }
 
 impl ClustererActor {
-    pub fn new(kind: Box<dyn Clusterer>, listener: Listener, steps: u64, record: bool) -> Self {
-        Self {
-            kind,
-            listener,
-            steps,
-            partition: None,
-            findings: Findings { responsibilities: record.then(Vec::new), ..Findings::default() },
-        }
+    pub fn new(kind: Box<dyn Clusterer>, listener: Listener, steps: u64, responsibilities: Option<Tape>) -> Self {
+        Self { kind, listener, steps, partition: None, findings: Findings { responsibilities, ..Findings::default() } }
     }
 }
 

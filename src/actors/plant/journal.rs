@@ -1,8 +1,11 @@
 //! The truth about a run, written down for scoring. No learner sees it.
 
-use crate::actors::Truth;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::StepRecord;
 use crate::actors::messages::Action;
-use crate::actors::sample_log::SampleLog;
+use crate::actors::{Tape, Truth};
 use crate::adaptive::ControlTask;
 use crate::clustering::{ModeId, Transition};
 use crate::control::Plant;
@@ -14,19 +17,8 @@ pub(crate) struct Visited {
     pub start: u64,
     pub end: u64,
     pub mode: ModeId,
-    pub plant: Plant,
+    pub plant: Arc<Plant>,
     pub gain: Option<Matrix>,
-}
-
-/// Every step, for plots and files.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Series {
-    pub samples: SampleLog,
-    /// Row after row.
-    pub reference: Vec<f64>,
-    /// ‖K − K*‖ / ‖K*‖.
-    pub gain_error: Vec<f64>,
-    optimal_gain: Option<Matrix>,
 }
 
 #[derive(Debug, Clone)]
@@ -43,12 +35,15 @@ pub(crate) struct Journal {
     pub intervals: Vec<Visited>,
     /// The gain at the last step.
     pub gain: Option<Matrix>,
-    pub series: Option<Series>,
+    pub record: Option<StepRecord>,
+    /// The optimal gain now, if steps are recorded.
+    optimal_gain: Option<Matrix>,
+    /// Per mode, the plant with which it last ended. Intervals that end alike share it.
+    plants: BTreeMap<ModeId, Arc<Plant>>,
 }
 
 impl Journal {
-    pub fn new(task: ControlTask, counts_probe: bool, record: bool) -> Self {
-        let (gain, series) = (None, record.then(Series::default));
+    pub fn new(task: ControlTask, counts_probe: bool, tape: Option<Tape>) -> Self {
         Self {
             task,
             counts_probe,
@@ -57,28 +52,30 @@ impl Journal {
             peak: 0.0,
             tracking: (0.0, 0.0),
             intervals: Vec::new(),
-            gain,
-            series,
+            gain: None,
+            record: tape.map(|tape| StepRecord { tape, sizes: [0; 3] }),
+            optimal_gain: None,
+            plants: BTreeMap::new(),
         }
     }
 
     pub(super) fn note_truth(&mut self, step: u64, truth: &Truth) {
         self.close_interval();
         match self.intervals.last_mut() {
-            Some(interval) if !truth.switched => interval.plant = truth.plant.clone(),
-            _ => {
-                let gain = self.gain.clone();
-                self.intervals.push(Visited {
-                    start: step,
-                    end: step,
-                    mode: truth.mode,
-                    plant: truth.plant.clone(),
-                    gain,
-                });
+            Some(interval) if !truth.switched => *Arc::make_mut(&mut interval.plant) = truth.plant.clone(),
+            ended => {
+                if let Some(Visited { mode, plant, .. }) = ended {
+                    match self.plants.get(mode) {
+                        Some(earlier) if earlier == plant => *plant = earlier.clone(),
+                        _ => drop(self.plants.insert(*mode, plant.clone())),
+                    }
+                }
+                let plant = Arc::new(truth.plant.clone());
+                self.intervals.push(Visited { start: step, end: step, mode: truth.mode, plant, gain: None });
             }
         }
-        if let Some(series) = &mut self.series {
-            series.optimal_gain = self.task.optimal_gain(&truth.plant);
+        if self.record.is_some() {
+            self.optimal_gain = self.task.optimal_gain(&truth.plant);
         }
     }
 
@@ -109,11 +106,10 @@ impl Journal {
 
     #[inline]
     pub(super) fn note_transition(&mut self, transition: &Transition, reference: Option<&[f64]>) {
-        if let Some(series) = &mut self.series {
-            series.samples.push(transition);
-            series.reference.extend_from_slice(reference.unwrap_or_default());
-            let gains = self.gain.as_ref().zip(series.optimal_gain.as_ref());
-            series.gain_error.push(gains.map_or(f64::NAN, |(gain, optimal)| gain.relative_error(optimal)));
+        if let Some(record) = &mut self.record {
+            let gains = self.gain.as_ref().zip(self.optimal_gain.as_ref());
+            let gain_error = gains.map_or(f64::NAN, |(gain, optimal)| gain.relative_error(optimal));
+            record.push(transition, reference.unwrap_or_default(), gain_error);
         }
     }
 }

@@ -4,11 +4,14 @@ mod actor;
 mod journal;
 mod linear;
 mod process;
+mod record;
 mod schedule;
 
 pub(crate) use actor::{Course, Driver, PlantActor, PlantLinks, Reference};
 pub(crate) use journal::Journal;
 pub(crate) use linear::dispersed;
+pub use record::RecordedStep;
+pub(crate) use record::StepRecord;
 use serde::{Deserialize, Serialize};
 
 use super::{Context, Registry, Truth};

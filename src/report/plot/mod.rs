@@ -3,8 +3,10 @@
 mod canvas;
 mod marks;
 mod scale;
+mod thinning;
 
 use plotters::style::RGBColor;
+pub(super) use thinning::{Thinner, thinned};
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart, without the yellow that fades on white.
 const PALETTE: [RGBColor; 7] = [
@@ -21,8 +23,6 @@ pub(super) const GREY: RGBColor = RGBColor(150, 150, 150);
 pub(super) const COLOURS: usize = PALETTE.len();
 /// How many series are drawn at most.
 const SERIES: usize = 50;
-/// A long series keeps the extremes of this many stretches, which is about one per pixel.
-const STRETCHES: usize = 500;
 
 /// The colour of the series with this index; grey once the palette is used up.
 pub(super) fn colour(index: usize) -> RGBColor {
@@ -150,10 +150,14 @@ impl Plot {
         self
     }
 
-    /// One line per name, through `point(series, index)`. Of many, those that reach farthest get the colours.
-    pub(super) fn with_lines(mut self, names: &[String], length: usize, point: impl Fn(usize, usize) -> Point) -> Self {
-        let mut lines: Vec<_> =
-            names.iter().enumerate().map(|(j, name)| (name, thinned(length, |k| point(j, k)))).collect();
+    /// One line per name, through `point(series, index)`.
+    pub(super) fn with_lines(self, names: &[String], length: usize, point: impl Fn(usize, usize) -> Point) -> Self {
+        self.with_thinned(names, (0..names.len()).map(|j| thinned(length, |k| point(j, k))))
+    }
+
+    /// One line per name. Of many, those that reach farthest get the colours.
+    pub(super) fn with_thinned(mut self, names: &[String], lines: impl IntoIterator<Item = Vec<Point>>) -> Self {
+        let mut lines: Vec<_> = names.iter().zip(lines).collect();
         if lines.len() > COLOURS {
             let reach = |line: &[Point]| line.iter().fold(0.0, |reach, point| point.1.abs().max(reach));
             lines.sort_by(|a, b| reach(&b.1).total_cmp(&reach(&a.1)));
@@ -163,25 +167,4 @@ impl Plot {
         }
         lines.into_iter().enumerate().fold(self, |plot, (j, (name, line))| plot.with(name, colour(j), Mark::Line(line)))
     }
-}
-
-/// A series of `length` points, of which a long one keeps its ends and each stretch's lowest and highest point.
-pub(super) fn thinned(length: usize, point: impl Fn(usize) -> Point) -> Vec<Point> {
-    if length <= 2 * STRETCHES {
-        return (0..length).map(point).collect();
-    }
-    let mut kept = vec![0];
-    for stretch in 0..STRETCHES {
-        let start = stretch * length / STRETCHES;
-        let (mut lowest, mut highest) = ((start, f64::INFINITY), (start, f64::NEG_INFINITY));
-        for k in start..(stretch + 1) * length / STRETCHES {
-            let value = Some(point(k).1).filter(|value| value.is_finite()).unwrap_or(f64::NAN);
-            lowest = if value < lowest.1 { (k, value) } else { lowest };
-            highest = if value > highest.1 { (k, value) } else { highest };
-        }
-        kept.extend([lowest.0.min(highest.0), lowest.0.max(highest.0)]);
-    }
-    kept.push(length - 1);
-    kept.dedup();
-    kept.into_iter().map(point).collect()
 }

@@ -99,34 +99,27 @@ fn control_tables(page: &mut Page, control: &Control, is_tracking: bool) {
 
 /// A phase's samples, as a log that the other commands read.
 fn log<'a>(name: &'static str, record: &'a PhaseRecord, dt: Option<f64>) -> Csv<'a> {
-    let (samples, modes) = (&record.samples, record.modes.truth.stretches());
+    let (modes, [states, inputs, references]) = (record.modes.truth.stretches(), record.steps.sizes);
     let mut header = vec![if dt.is_some() { "time" } else { "step" }.to_owned(), "trial".to_owned()];
-    header.extend([numbered('x', samples.states.cols()), numbered('u', samples.inputs.cols())].concat());
-    header.extend(numbered('r', record.reference.as_ref().map_or(0, |reference| reference.cols())));
+    header.extend([numbered('x', states), numbered('u', inputs), numbered('r', references)].concat());
     header.extend((!modes.is_empty()).then(|| "mode".to_owned()));
-    let row = move |trial: usize, start: usize, k: usize| {
-        let mut cells = vec![Cell::from((k - start) as f64 * dt.unwrap_or(1.0)), trial.into()];
-        let reference = record.reference.as_ref().map_or(&[][..], |reference| reference.row(k));
+    let (mut trial, mut start, width) = (0, 0, header.len());
+    let rows = record.steps().zip(0..).map(move |(step, k)| {
+        let (step, mut cells) = (step?, Vec::with_capacity(width));
+        if step.starts_trial() && k > 0 {
+            (trial, start) = (trial + 1, k);
+        }
+        cells.extend([Cell::from((k - start) as f64 * dt.unwrap_or(1.0)), Cell::Count(trial)]);
         cells.extend(
-            [samples.states.row(k), samples.inputs.row(k), reference]
-                .into_iter()
-                .flatten()
-                .map(|&value| Cell::from(value)),
+            [step.state(), step.input(), step.reference()].into_iter().flatten().map(|&value| Cell::from(value)),
         );
         if !modes.is_empty() {
-            let stretch = modes.get(modes.partition_point(|stretch| stretch.end <= k as u64));
-            cells.push(
-                stretch.and_then(|stretch| stretch.mode).map_or(f64::NAN.into(), |mode| Cell::Count(mode as usize)),
-            );
+            let mode = modes.get(modes.partition_point(|stretch| stretch.end <= k)).and_then(|stretch| stretch.mode);
+            cells.push(mode.map_or(f64::NAN.into(), |mode| Cell::Count(mode as usize)));
         }
-        cells
-    };
-    let rows = samples
-        .runs
-        .iter()
-        .enumerate()
-        .flat_map(move |(trial, run)| run.clone().map(move |k| row(trial, run.start, k)));
-    Csv::new(name, &header, rows)
+        Ok(cells)
+    });
+    Csv::fallible(name, &header, rows)
 }
 
 impl Describe for RunResult {

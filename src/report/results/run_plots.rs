@@ -2,48 +2,102 @@
 
 use super::closed_loop::{COPIED_GAIN, OWN_GAIN, steps, transfer};
 use super::names::numbered;
-use super::series::{LEGIBLE_STRETCHES, Modes, by_mode, iterations, legible_part, signals, timeline};
+use super::series::{LEGIBLE_STRETCHES, Modes, by_mode, iterations, legible_part, signal_axes, timeline};
 use crate::clustering::{Labels, ModeId};
 use crate::control::Plant;
 use crate::linalg::Matrix;
-use crate::report::plot::{Axis, COLOURS, GREY, Mark, Plot, colour, thinned};
+use crate::report::plot::{Axis, COLOURS, GREY, Mark, Plot, Point, Thinner, colour};
 use crate::scenario::{Inference, PhaseRecord, RunResult};
 
 /// The value function is shown over this many of the expert's steps.
 const VALUE_STEPS: usize = 200;
 
+/// A phase's series, thinned in one pass over its record. A record that can't be read ends early here, and is reported
+/// when its CSV file is written.
+struct Outline<'a> {
+    record: &'a PhaseRecord,
+    dt: Option<f64>,
+    states: Vec<Vec<Point>>,
+    inputs: Vec<Vec<Point>>,
+    references: Vec<Vec<Point>>,
+    gain_error: Vec<Point>,
+}
+
+impl<'a> Outline<'a> {
+    fn of(record: &'a PhaseRecord, dt: Option<f64>) -> Option<Self> {
+        let (length, sizes) = (record.steps.tape.rows, record.steps.sizes);
+        let mut thinners = vec![Thinner::new(length); sizes.iter().sum::<usize>() + 1];
+        for (k, step) in record.steps().map_while(Result::ok).enumerate() {
+            let error = [step.gain_error()];
+            let values = [step.state(), step.input(), step.reference(), &error].into_iter().flatten();
+            thinners.iter_mut().zip(values).for_each(|(thinner, &value)| thinner.push((k as f64, value)));
+        }
+        let mut lines = thinners.into_iter().map(Thinner::finish);
+        let [states, inputs, references] = sizes.map(|count| lines.by_ref().take(count).collect());
+        (length > 0).then_some(Self { record, dt, states, inputs, references, gain_error: lines.next()? })
+    }
+
+    fn signals(&self, noun: &str, letter: char, lines: &[Vec<Point>]) -> Plot {
+        let plot = signal_axes(noun, steps(self.dt)).with_thinned(&numbered(letter, lines.len()), lines.to_vec());
+        with_switches(plot, self.record)
+    }
+
+    fn gain_error(&self) -> Option<Plot> {
+        let errors = || self.gain_error.iter().map(|point| point.1);
+        errors().any(f64::is_finite).then(|| {
+            let scale = Axis::fitting("‖K − K*‖ / ‖K*‖", errors());
+            with_switches(Plot::new("gain-error", "Gain error of the controller", steps(self.dt), scale), self.record)
+                .with("", colour(0), Mark::Line(self.gain_error.clone()))
+                .caption("The gain in use, against the optimal gain K* of the true mode.")
+        })
+    }
+
+    fn tracking(&self) -> Option<Plot> {
+        let pairs = (1..).zip(self.states.iter().zip(&self.references));
+        let followed = pairs.filter(|(_, (_, reference))| reference.iter().any(|point| point.1 != 0.0));
+        let scale = Axis::linear("state and reference (their own unit)");
+        let mut plot = Plot::new("tracking", "Tracking", steps(self.dt), scale);
+        for (shade, (j, (state, reference))) in followed.take(COLOURS).enumerate() {
+            plot = plot.with(format!("r{j}"), colour(shade), Mark::Reference(reference.clone()));
+            plot = plot.with(format!("x{j}"), colour(shade), Mark::Line(state.clone()));
+        }
+        (!self.references.is_empty()).then(|| plot.caption("Each state, over its reference."))
+    }
+}
+
 pub(super) fn all(run: &RunResult) -> Vec<Plot> {
-    let [demonstration, learning] = [&run.demonstration, &run.learning]
-        .map(|record| record.as_ref().filter(|record| record.samples.states.rows() > 0));
+    let [demonstration, learning] =
+        [&run.demonstration, &run.learning].map(|record| Outline::of(record.as_ref()?, run.dt));
     let mut plots = Vec::new();
     if let Some(inference) = &run.inference {
         plots.extend(fit(inference).into_iter().flatten());
-        plots.extend(demonstration.and_then(|record| value_function(inference, record, run.dt)));
+        plots.extend(demonstration.as_ref().and_then(|outline| value_function(inference, outline.record, run.dt)));
         plots.extend(inference.transfer.as_ref().map(|changed| {
             let own = changed.gain.iter().map(|gain| (OWN_GAIN, gain));
             let gains: Vec<_> = own.chain([(COPIED_GAIN, &changed.copied_gain)]).collect();
             transfer(&Plant::discrete(changed.a.clone(), changed.b.clone()), &gains, run.dt)
         }));
     }
-    if let Some(record) = demonstration {
+    if let Some(outline) = demonstration {
         let of_expert = |mut plot: Plot| {
             (plot.name, plot.title) = (format!("expert-{}", plot.name), format!("{} under the expert", plot.title));
             plot
         };
-        plots.extend([states(record, run.dt)].into_iter().chain(modes(record, run.dt)).map(of_expert));
+        plots.extend(
+            [outline.signals("state", 'x', &outline.states)]
+                .into_iter()
+                .chain(modes(outline.record, run.dt))
+                .map(of_expert),
+        );
     }
-    if let Some(record) = learning {
-        plots.extend(run.control.as_ref().and_then(|_| gain_error(record, run.dt)));
-        plots.push(states(record, run.dt));
-        plots.extend(record.reference.as_ref().map(|reference| tracking(record, reference, run.dt)));
+    if let Some(outline) = learning {
+        plots.extend(run.control.as_ref().and_then(|_| outline.gain_error()));
+        plots.push(outline.signals("state", 'x', &outline.states));
+        plots.extend(outline.tracking());
         if run.control.is_some() {
-            let (inputs, runs) = (&record.samples.inputs, &record.samples.runs);
-            plots.push(with_switches(
-                signals("input", steps(run.dt), &numbered('u', inputs.cols()), inputs, runs),
-                record,
-            ));
-            plots.extend(modes(record, run.dt));
-            plots.extend(responsibilities(record, run.dt));
+            plots.push(outline.signals("input", 'u', &outline.inputs));
+            plots.extend(modes(outline.record, run.dt));
+            plots.extend(responsibilities(outline.record, run.dt));
         }
     }
     plots
@@ -65,10 +119,11 @@ fn fit(inference: &Inference) -> Option<[Plot; 2]> {
 }
 
 fn value_function(inference: &Inference, record: &PhaseRecord, dt: Option<f64>) -> Option<Plot> {
-    let (states, trial) = (&record.samples.states, record.samples.runs.first()?);
-    (states.cols() == inference.state_weight.rows()).then_some(())?;
+    (record.steps.sizes[0] == inference.state_weight.rows()).then_some(())?;
     let line = |kernel: &Matrix| {
-        trial.clone().take(VALUE_STEPS).map(|k| (k as f64, kernel.quadratic_form(states.row(k)))).collect()
+        let start = record.steps().map_while(Result::ok).take(VALUE_STEPS).enumerate();
+        let trial = start.take_while(|(k, step)| *k == 0 || !step.starts_trial());
+        trial.map(|(k, step)| (k as f64, kernel.quadratic_form(step.state()))).collect()
     };
     let plot = Plot::new("value-function", "Value function", steps(dt), Axis::linear("cost to go, x'P x"))
         .with("hidden cost", colour(1), Mark::Reference(line(inference.true_kernel.as_ref()?)))
@@ -82,44 +137,16 @@ fn with_switches(plot: Plot, record: &PhaseRecord) -> Plot {
     switches.iter().fold(plot, |plot, stretch| plot.with("true switch", GREY, Mark::Rule(stretch.start as f64)))
 }
 
-fn states(record: &PhaseRecord, dt: Option<f64>) -> Plot {
-    let (states, runs) = (&record.samples.states, &record.samples.runs);
-    with_switches(signals("state", steps(dt), &numbered('x', states.cols()), states, runs), record)
-}
-
-fn gain_error(record: &PhaseRecord, dt: Option<f64>) -> Option<Plot> {
-    let errors = &record.gain_error;
-    errors.iter().any(|error| error.is_finite()).then(|| {
-        let scale = Axis::fitting("‖K − K*‖ / ‖K*‖", errors.iter().copied());
-        with_switches(Plot::new("gain-error", "Gain error of the controller", steps(dt), scale), record)
-            .with("", colour(0), Mark::Line(thinned(errors.len(), |k| (k as f64, errors[k]))))
-            .caption("The gain in use, against the optimal gain K* of the true mode.")
-    })
-}
-
-fn tracking(record: &PhaseRecord, reference: &Matrix, dt: Option<f64>) -> Plot {
-    let states = &record.samples.states;
-    let column = |matrix: &Matrix, j: usize| thinned(matrix.rows(), |k| (k as f64, matrix[(k, j)]));
-    let followed =
-        (0..reference.cols().min(states.cols())).filter(|&j| reference.col(j).iter().any(|&value| value != 0.0));
-    let pair = |plot: Plot, (shade, j): (usize, usize)| {
-        plot.with(format!("r{}", j + 1), colour(shade), Mark::Reference(column(reference, j))).with(
-            format!("x{}", j + 1),
-            colour(shade),
-            Mark::Line(column(states, j)),
-        )
-    };
-    let plot = Plot::new("tracking", "Tracking", steps(dt), Axis::linear("state and reference (their own unit)"));
-    followed.take(COLOURS).enumerate().fold(plot, pair).caption("Each state, over its reference.")
-}
-
 /// The accounts of the modes that the record has, the most trusted first.
 fn accounts(record: &PhaseRecord) -> Vec<(&'static str, Modes)> {
+    let accounts = [("true", &record.modes.truth), ("found", &record.modes.hindsight), ("live", &record.modes.live)];
+    // No plot goes past the first account's legible part, and a long run may have millions of stretches.
+    let first = accounts.iter().map(|(_, labels)| labels.stretches()).find(|stretches| !stretches.is_empty());
+    let last = first.and_then(|stretches| stretches.iter().filter(|one| one.mode.is_some()).nth(LEGIBLE_STRETCHES));
     let grouped = |labels: &Labels| {
-        let stretches = labels.stretches().iter();
+        let stretches = labels.stretches().iter().take_while(|one| last.is_none_or(|last| one.start < last.end));
         by_mode(stretches.filter_map(|one| Some((one.mode? as usize, one.start as usize..one.end as usize))))
     };
-    let accounts = [("true", &record.modes.truth), ("found", &record.modes.hindsight), ("live", &record.modes.live)];
     accounts.into_iter().map(|(name, labels)| (name, grouped(labels))).filter(|(_, modes)| !modes.is_empty()).collect()
 }
 
@@ -132,19 +159,24 @@ fn modes(record: &PhaseRecord, dt: Option<f64>) -> Option<Plot> {
 
 fn responsibilities(record: &PhaseRecord, dt: Option<f64>) -> Option<Plot> {
     let (end, note) = legible_part(&accounts(record).first()?.1);
-    let weights = &record.responsibilities[..record.responsibilities.partition_point(|entry| (entry.0 as f64) < end)];
-    let mut totals = std::collections::BTreeMap::<ModeId, f64>::new();
-    weights.iter().for_each(|&(_, mode, weight)| *totals.entry(mode).or_default() += weight);
+    let weights = || record.responsibilities().map_while(Result::ok).take_while(|entry| (entry.0 as f64) < end);
+    let (mut totals, mut length) = (std::collections::BTreeMap::<ModeId, f64>::new(), 0);
+    for (step, mode, weight) in weights() {
+        *totals.entry(mode).or_default() += weight;
+        length = step + 1;
+    }
+    (totals.len() > 1).then_some(())?;
     let mut largest: Vec<_> = totals.iter().map(|(&mode, &total)| (mode, total)).collect();
     largest.sort_by(|a, b| b.1.total_cmp(&a.1));
     largest.truncate(COLOURS);
     largest.sort_by_key(|&(mode, _)| mode);
 
-    let length = weights.last().filter(|_| totals.len() > 1)?.0 as usize + 1;
     let line = |plot: Plot, (shade, &(mode, _)): (usize, &(ModeId, f64))| {
-        let mut series = vec![0.0; length];
-        weights.iter().filter(|entry| entry.1 == mode).for_each(|&(step, _, weight)| series[step as usize] = weight);
-        plot.with(format!("mode {mode}"), colour(shade), Mark::Line(thinned(length, |k| (k as f64, series[k]))))
+        let (mut own, mut series) =
+            (weights().filter(|entry| entry.1 == mode).peekable(), Thinner::new(length as usize));
+        (0..length)
+            .for_each(|k| series.push((k as f64, own.next_if(|entry| entry.0 == k).map_or(0.0, |entry| entry.2))));
+        plot.with(format!("mode {mode}"), colour(shade), Mark::Line(series.finish()))
     };
     let which = if totals.len() > COLOURS {
         format!(" The {COLOURS} heaviest of {} modes.", totals.len())

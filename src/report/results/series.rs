@@ -19,12 +19,14 @@ pub(super) fn contains(ranges: &[Range<usize>], row: usize) -> bool {
 
 /// Each column of `values` against its row, within the runs.
 pub(super) fn signals(noun: &str, time: Axis, names: &[String], values: &Matrix, runs: &[Range<usize>]) -> Plot {
+    let point = |j, k| (k as f64, if contains(runs, k) { values[(k, j)] } else { f64::NAN });
+    signal_axes(noun, time).with_lines(names, values.rows(), point)
+}
+
+/// A plot for states or inputs, as yet without them.
+pub(super) fn signal_axes(noun: &str, time: Axis) -> Plot {
     let title = format!("{}{}s", noun[..1].to_uppercase(), &noun[1..]);
-    Plot::new(format!("{noun}s"), title, time, Axis::linear(format!("{noun} (its own unit)"))).with_lines(
-        names,
-        values.rows(),
-        |j, k| (k as f64, if contains(runs, k) { values[(k, j)] } else { f64::NAN }),
-    )
+    Plot::new(format!("{noun}s"), title, time, Axis::linear(format!("{noun} (its own unit)")))
 }
 
 /// The gain's error, and the diagonal of S by `weight(state, iteration)`, over the iterates of a fit.
