@@ -11,6 +11,8 @@ use tempfile::TempPath;
 use super::{OutputError, RESULT_FILE};
 
 const LEDGER_FILE: &str = ".limbic-report.json";
+/// How the names of files begin until they are whole.
+const STAGED: &str = ".limbic-partial-";
 const LEDGER_VERSION: u32 = 1;
 
 /// Which files of a folder limbic wrote, so that it can tell them from a user's files of the same names.
@@ -33,7 +35,13 @@ pub(super) fn write(
 ) -> Result<(), OutputError> {
     fs::create_dir_all(folder).map_err(at(folder))?;
     // Commands that share a folder take turns. Some network file systems have no locks, and are written without.
-    let _turn = File::open(folder).and_then(|handle| handle.lock().map(|()| handle));
+    let turn = File::open(folder).and_then(|handle| handle.lock().map(|()| handle));
+    // What an interrupted command left half written may be gigabytes.
+    for entry in turn.iter().flat_map(|_| fs::read_dir(folder)).flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(STAGED.as_bytes()) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 
     let earlier = earlier_files(folder, command)?;
     let read = inputs.iter().map(|path| path.to_path_buf()).chain(crate::files::opened());
@@ -92,7 +100,7 @@ fn earlier_files(folder: &Path, command: &str) -> Result<BTreeSet<(String, u64)>
 /// digest.
 fn stage(folder: &Path, contents: Contents) -> io::Result<(TempPath, u64)> {
     let (file, path) =
-        tempfile::Builder::new().prefix(".limbic-").make_in(folder, |path| File::create_new(path))?.into_parts();
+        tempfile::Builder::new().prefix(STAGED).make_in(folder, |path| File::create_new(path))?.into_parts();
     Ok((path, digest(file, contents)?))
 }
 

@@ -129,7 +129,9 @@ fn a_result_replaces_its_own_earlier_files_and_no_others() {
     let other = Sample { command: "infer", ..sample(&["x"], &[3.0]) };
     assert!(matches!(other.save(folder, &[]), Err(OutputError::OtherResult { .. })));
 
+    fs::write(folder.join(".limbic-partial-a1B2c3"), "left by an interruption").unwrap();
     second.save(folder, &[]).unwrap();
+    assert!(!folder.join(".limbic-partial-a1B2c3").exists());
     assert_eq!(read(folder, "gain.csv"), "1.0,2.0\n");
     assert!(!folder.join("lines-1.svg").exists());
 

@@ -33,6 +33,7 @@ pub use design::Study;
 pub(crate) use folder::replay;
 pub use merge::merge;
 pub use rows::Trials;
+#[cfg(feature = "reports")]
 pub(crate) use rows::setting_text;
 pub use shard::Shard;
 pub use statistics::{Estimate, Rate};
