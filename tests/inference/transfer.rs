@@ -58,14 +58,14 @@ fn a_continuous_cost_is_converted_exactly_and_another_step_is_refused() {
     };
     // With S = 4, the integral of 4(x + u·t)² + u² over a step of 3 is 12x² + 36xu + 39u².
     let held =
-        transfer(&inferred(Domain::Continuous, None), &Model { dt: Some(3.0), ..model.clone() }).unwrap().controller;
+        transfer(inferred(Domain::Continuous, None), &Model { dt: Some(3.0), ..model.clone() }).unwrap().controller;
     let weights = held.state_weight.beside(held.cross_weight.as_ref().unwrap()).beside(&held.input_weight);
     assert!(weights.relative_error(&Matrix::from([[12.0, 18.0, 39.0]])) < 1e-9);
 
     let other_step = Model { dt: Some(0.2), ..model.clone() };
-    assert_eq!(transfer(&inferred(Domain::Discrete, Some(0.1)), &other_step).unwrap_err().exit_status(), 2);
+    assert_eq!(transfer(inferred(Domain::Discrete, Some(0.1)), &other_step).unwrap_err().exit_status(), 2);
     assert_eq!(
-        transfer(&inferred(Domain::Continuous, None), &Model::new(Random::new(0).plant(1, 1)))
+        transfer(inferred(Domain::Continuous, None), &Model::new(Random::new(0).plant(1, 1)))
             .unwrap_err()
             .exit_status(),
         2
