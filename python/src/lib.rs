@@ -205,7 +205,8 @@ mod _native {
 
     #[pyfunction]
     fn merge(py: Python, shards: Vec<PathBuf>, out: PathBuf) -> PyResult<Outcome> {
-        let work = move || Ok(Outcome::new(simulate::merge(&Loader::default(), &shards, &out)?, |result| &result.warnings));
+        let work =
+            move || Ok(Outcome::new(simulate::merge(&Loader::default(), &shards, &out)?, |result| &result.warnings));
         // A merge writes files, so it is awaited.
         interruptible(py, Some(Cancel::default()), work)
     }
