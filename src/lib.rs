@@ -42,3 +42,5 @@ pub mod runtime;
 pub mod scenario;
 pub mod study;
 pub mod tasks;
+
+pub use ndarray;

@@ -1,6 +1,7 @@
 //! x' = Θz from the Gram matrix of [z; x'; instruments].
 
 use crate::clustering::SampleSize;
+use crate::estimation::{FirstStage, regress};
 use crate::linalg::{Dense, Dim, Dims, Gram, Matrix, Size, by_size};
 
 /// Fewer samples than this leave instruments too weak to help.
@@ -24,7 +25,7 @@ impl LinearFit {
         by_size!(shape.size(), |size| {
             let Dims { n, p, .. } = size.dims();
             let cross = gram.part(0, p, p.get(), n);
-            let solution = gram.ridged(0, p).solve(&cross).ok()?;
+            let solution = regress(&gram.ridged(0, p), &cross).ok()?;
             let scatter = gram.ridged(p.get(), n) - cross.t_mul(&solution);
             Some(Self { theta: solution.t().to_matrix(), noise: (scatter.symmetrised() * freedom.recip()).to_matrix() })
         })
@@ -40,9 +41,7 @@ impl LinearFit {
         {
             return Some(plain);
         }
-        let (d, size) = (shape.d, samples.size());
-        let cross = samples.block(d..size, 0..d);
-        let projected = cross.t_mul(&samples.ridged(d, size - d).solve(&cross).ok()?);
+        let projected = FirstStage::of_gram(samples, shape.d).ok()?.moments();
         Some(Self { noise: plain.noise, ..with_imagined(&Gram::from_matrix(&projected, samples.count))? })
     }
 

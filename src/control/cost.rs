@@ -1,7 +1,7 @@
 //! Quadratic costs, and what a gain achieves under one.
 
 use super::{Lyapunov, Plant};
-use crate::linalg::{Dense, Dim, Dims, Matrix, Size, by_size, dot};
+use crate::linalg::{AsMatrix, Dense, Dim, Dims, Matrix, Size, by_size, dot};
 
 /// The cost Σ γᵏ (x'S·x + 2x'N·u + u'R·u).
 #[derive(Debug, Clone, PartialEq)]
@@ -64,14 +64,14 @@ impl Cost {
     }
 
     /// tr P(K): the expected cost of u = −K·x from x₀ ~ N(0, I). It is +∞ where that diverges.
-    pub fn of_gain(&self, plant: &Plant, gain: &Matrix) -> f64 {
-        let plant = plant.discounted(self.discount);
+    pub fn of_gain(&self, plant: &Plant, gain: &impl AsMatrix) -> f64 {
+        let (plant, gain) = (plant.discounted(self.discount), &*gain.as_matrix());
         Lyapunov::new(&plant.closed_loop(gain), plant.domain)
             .map_or(f64::INFINITY, |lyapunov| lyapunov.solve(&self.under(gain)).trace())
     }
 
     /// tr P(K) / tr P* − 1: the share by which a gain costs more than the optimum, whose kernel is P*.
-    pub fn regret(&self, plant: &Plant, gain: &Matrix, optimal_kernel: &Matrix) -> f64 {
-        (self.of_gain(plant, gain) / optimal_kernel.trace() - 1.0).max(0.0)
+    pub fn regret(&self, plant: &Plant, gain: &impl AsMatrix, optimal_kernel: &impl AsMatrix) -> f64 {
+        (self.of_gain(plant, gain) / optimal_kernel.as_matrix().trace() - 1.0).max(0.0)
     }
 }

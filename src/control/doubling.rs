@@ -26,8 +26,9 @@ pub(super) fn limit(plant: &Plant, s: &Matrix, r: &Matrix, cross: Option<&Matrix
 fn double<N: Dim>(mut f: Dense<N, N>, mut g: Dense<N, N>, mut p: Dense<N, N>) -> Option<Matrix> {
     let n = f.rows();
     for _ in 0..60 {
-        let [damped, spread] = (&g * &p).plus_identity(1.0).solve_pair(&f, &g).ok()?;
-        let increment = f.symmetric_t_mul(&(&p * &damped));
+        let (mut damped, mut spread) = (f.clone(), g.clone());
+        (&g * &p).plus_identity(1.0).solve_in_place([&mut damped, &mut spread]).ok()?;
+        let increment = f.t_mul(&(&p * &damped));
         p += &increment;
         let next = &f * damped;
         // Convergence is quadratic, so what remains is the square of these bounds. Comparing each state with itself
@@ -39,7 +40,7 @@ fn double<N: Dim>(mut f: Dense<N, N>, mut g: Dense<N, N>, mut p: Dense<N, N>) ->
         } else if size <= if settled { 1e-6 } else { 1e-14 } {
             return p.is_finite().then_some(p.symmetrised().to_matrix());
         }
-        g += &(&f * spread).symmetric_mul_t(&f);
+        g += &(&f * spread).mul_t(&f);
         f = next;
     }
     None

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Domain;
-use crate::linalg::{Dense, Dim, LinalgError, Matrix, axpy, by_order};
+use crate::linalg::{AsMatrix, Dense, Dim, LinalgError, Matrix, axpy, by_order};
 
 /// Solves P = F'P·F + Q, or F'P + P·F + Q = 0 in continuous time, for one stable F and any number of Q.
 ///
@@ -25,28 +25,31 @@ pub struct Lyapunov {
 
 impl Lyapunov {
     /// Prepares to solve; `None` if F is not stable, so that the sum or integral behind the equation diverges.
-    pub fn new(f: &Matrix, domain: Domain) -> Option<Self> {
-        let (mut power, transform) = match domain {
-            Domain::Discrete => (f.clone(), None),
-            Domain::Continuous => cayley(f).map(|(f, m)| (f, Some(m))).ok()?,
+    pub fn new(f: &impl AsMatrix, domain: Domain) -> Option<Self> {
+        let (start, transform) = match domain {
+            Domain::Discrete => (f.as_matrix().into_owned(), None),
+            Domain::Continuous => cayley(&f.as_matrix()).map(|(f, m)| (f, Some(m))).ok()?,
         };
         let mut powers = SmallVec::new();
-        while powers.len() < 48 {
-            match power.norm() {
-                // Well past √ε, because the norm understates entries of states in small units.
-                ..1e-12 => return Some(Self { powers, transform }),
-                ..1e100 => {
-                    let square = &power * &power;
-                    powers.push(std::mem::replace(&mut power, square));
+        let is_stable = by_order!(start.rows(), |n| {
+            let mut power = start.sized(n, n);
+            while powers.len() < 48 {
+                match power.norm() {
+                    // Well past √ε, because the norm understates entries of states in small units.
+                    ..1e-12 => return true,
+                    ..1e100 => powers.push(power.to_matrix()),
+                    _ => break,
                 }
-                _ => break,
+                power = &power * &power;
             }
-        }
-        None
+            false
+        });
+        is_stable.then_some(Self { powers, transform })
     }
 
     /// P for a symmetric Q.
-    pub fn solve(&self, q: &Matrix) -> Matrix {
+    pub fn solve(&self, q: &impl AsMatrix) -> Matrix {
+        let q = &*q.as_matrix();
         by_order!(q.rows(), |n| self.solve_sized(q.sized(n, n), n).to_matrix())
     }
 

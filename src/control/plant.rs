@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::linalg::{Dims, LinalgError, Matrix, Size, by_size};
+use crate::linalg::{AsMatrix, Dims, LinalgError, Matrix, Size, by_size};
 
 /// Whether time moves in steps or continuously.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
@@ -27,6 +27,11 @@ pub struct Plant {
 }
 
 impl Plant {
+    /// A plant from matrices, arrays or views.
+    pub fn new(a: impl Into<Matrix>, b: impl Into<Matrix>, domain: Domain) -> Self {
+        Self { a: a.into(), b: b.into(), domain }
+    }
+
     /// A discrete-time plant.
     pub fn discrete(a: Matrix, b: Matrix) -> Self {
         Self { a, b, domain: Domain::Discrete }
@@ -54,13 +59,13 @@ impl Plant {
     }
 
     /// A − B·K.
-    pub fn closed_loop(&self, gain: &Matrix) -> Matrix {
-        &self.a - &self.b * gain
+    pub fn closed_loop(&self, gain: &impl AsMatrix) -> Matrix {
+        &self.a - &self.b * &*gain.as_matrix()
     }
 
     /// Whether u = −K·x makes the plant asymptotically stable.
-    pub fn is_stabilised_by(&self, gain: &Matrix) -> bool {
-        self.slowness(gain).is_some()
+    pub fn is_stabilised_by(&self, gain: &impl AsMatrix) -> bool {
+        self.slowness(&gain.as_matrix()).is_some()
     }
 
     /// log₂ of the steps that the loop takes to shrink every state; `None` if it never does. In continuous time a
@@ -77,7 +82,7 @@ impl Plant {
 
     /// The spectral radius of A − B·K; in continuous time, that of e^(A − B·K), the decay over one unit of time.
     /// The loop is stable when it is under 1.
-    pub fn closed_loop_radius(&self, gain: &Matrix) -> f64 {
+    pub fn closed_loop_radius(&self, gain: &impl AsMatrix) -> f64 {
         let f = self.closed_loop(gain);
         match self.domain {
             Domain::Discrete => f.spectral_radius(),

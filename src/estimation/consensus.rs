@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::regression::{first_dependent, whitener};
+use super::regression::whitener;
 use super::{Rows, Samples};
 use crate::linalg::{LeastSquaresMethod, Matrix, Vector, dot, least_squares};
 
@@ -100,7 +100,7 @@ impl Excerpt {
 
     /// Whether a law's members move in every direction of the state, as the late rows of a transient do not.
     pub fn is_determined(&self, law: &SubsetFit) -> bool {
-        first_dependent(&self.regressors.select_rows(&law.members).gram(), 1e-8).is_none()
+        self.regressors.select_rows(&law.members).gram().first_dependent(1e-8).is_none()
     }
 
     /// Fits to short stretches, which find a phase of the log, and to a few rows from anywhere, which find rows

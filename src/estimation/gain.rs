@@ -1,6 +1,6 @@
 //! The gain of a controller, from its states and inputs.
 
-use super::regression::{Coefficients, Regression, first_dependent, whitener};
+use super::regression::{Coefficients, Regression, whitener};
 use super::sensor::{NoiseFit, NoisyRegression};
 use super::uncertainty::moment_p_value;
 use super::{Delay, EstimationError, Estimator, Moments, Rows, SIGNIFICANT, Samples, SensorNoise, Uncertainty};
@@ -83,7 +83,7 @@ pub(super) fn probability(evidence: f64) -> f64 {
 impl Moments<'_> {
     /// The first state with less than `share` of its variance to itself.
     pub fn dependent_state(&self, share: f64) -> Option<usize> {
-        first_dependent(&self.block(&self.state(), &self.state()), share)
+        self.block(&self.state(), &self.state()).first_dependent(share)
     }
 
     pub fn gain(&self, estimator: Estimator) -> Result<GainEstimate, EstimationError> {

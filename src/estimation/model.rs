@@ -1,7 +1,7 @@
 //! A plant, from its states and inputs.
 
 use super::gain::{CLEAR, DEPENDENT, probability};
-use super::regression::{Coefficients, Regression, first_dependent, ridged_inverse, whitener};
+use super::regression::{Coefficients, Regression, ridged_inverse, whitener};
 use super::sensor::{NoiseFit, NoisyRegression};
 use super::{EstimationError, Estimator, GainEstimate, Moments, SIGNIFICANT, Samples, SensorNoise, Uncertainty};
 use crate::control::Plant;
@@ -58,7 +58,7 @@ impl Moments<'_> {
     pub fn dependent_input(&self, share: f64) -> Option<usize> {
         let both = self.dynamics().regressors;
         let covariance = self.block(&both, &both).congruence(&state_first(self.states(), self.inputs()));
-        first_dependent(&covariance, share).map(|column| column.saturating_sub(self.states()))
+        covariance.first_dependent(share).map(|column| column.saturating_sub(self.states()))
     }
 
     /// Per input, the share of its spread that does not follow from the states and the other inputs.

@@ -2,8 +2,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 
-use super::regression::{first_dependent, whitener};
-use super::{EstimationError, Samples};
+use super::{EstimationError, FirstStage, Samples, regress};
 use crate::control::Cost;
 use crate::linalg::{
     Dense, Dim, Dims, Gram, Matrix, Size, Vector, axpy_for, by_size, dot, smat, svec, svec_outer, triangle,
@@ -59,18 +58,17 @@ impl Reduction {
     /// those are instruments, which then replace svec(zz') in that role.
     pub(crate) fn from_gram(gram: &Gram, states: usize, inputs: usize) -> Result<Self, EstimationError> {
         let (products, end) = (triangle(states + inputs), Self::feature_count(states, inputs));
-        let mut normal = gram.block(0..products + 1, 0..end);
-        if gram.size() > end {
-            let instruments = gram.block(end..gram.size(), end..gram.size());
-            let projected = whitener(&instruments, &instruments)? * gram.block(end..gram.size(), 0..end);
-            normal = projected.gram().block(0..products + 1, 0..end);
-        }
+        let normal = if gram.size() > end {
+            FirstStage::of_gram(gram, end)?.moments()
+        } else {
+            gram.block(0..products + 1, 0..end)
+        };
         // The fewest noise-free samples determine the products but not the constant, which they do not need.
-        let used = first_dependent(&normal.block(0..products + 1, 0..products + 1), 1e-13).unwrap_or(products + 1);
+        let used = normal.block(0..products + 1, 0..products + 1).first_dependent(1e-13).unwrap_or(products + 1);
         if used < products {
             return Err(EstimationError::UnexcitedQFunction);
         }
-        let solution = normal.block(0..used, 0..used).cholesky()?.solve(&normal.block(0..used, products + 1..end));
+        let solution = regress(&normal.block(0..used, 0..used), &normal.block(0..used, products + 1..end))?;
         Ok(Self { t: solution.block(0..products, 0..solution.cols()), states, inputs })
     }
 
@@ -82,10 +80,11 @@ impl Reduction {
     #[inline(always)]
     fn backup_packed<Z: Size>(&self, size: Z, mut joint: Square<Z::P>, discount: f64, kernel: &[f64]) -> Square<Z::P> {
         let Dims { p, t, .. } = size.dims();
+        let map = self.t.flat();
         let packed = Vector::from_fn(
             triangle(p.get()),
             #[inline(always)]
-            |i| dot(&kernel[..t.get()], &self.t.flat()[i * t.get()..]),
+            |i| dot(&kernel[..t.get()], &map[i * t.get()..]),
         );
         joint.add_scaled(discount, &smat(&packed, p));
         joint

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::{Moments, Uncertainty};
+use super::{FirstStage, Moments, Uncertainty, regress};
 use crate::linalg::{LinalgError, Matrix, Vector, axpy, dot};
 
 /// Added to a covariance, relative to the signal's variance, before it is inverted: far above the moments' rounding.
@@ -54,18 +54,6 @@ fn ridged(covariance: &Matrix, signal: &Matrix) -> Matrix {
     let mut ridged = covariance.clone();
     (0..ridged.rows()).for_each(|i| ridged[(i, i)] += RIDGE * signal[(i, i)] + 1e-200);
     ridged
-}
-
-/// The first variable of which those before it leave less than `share` of the variance unexplained.
-pub(crate) fn first_dependent(covariance: &Matrix, share: f64) -> Option<usize> {
-    let mut rest = covariance.clone();
-    (0..rest.rows()).find(|&j| {
-        let pivot = Vector::from(rest.row(j));
-        for i in j + 1..rest.rows() {
-            axpy(rest.row_mut(i), -pivot[i] / pivot[j], &pivot);
-        }
-        pivot[j] <= share * covariance[(j, j)]
-    })
 }
 
 impl Regression<'_> {
@@ -144,23 +132,29 @@ impl Regression<'_> {
         Ok(fit)
     }
 
-    /// The Θ whose residuals are uncorrelated with the instruments `mixing`'·s[`columns`], one per regressor.
-    pub fn instrumented(&self, columns: &Range<usize>, mixing: &Matrix) -> Result<Coefficients, LinalgError> {
-        let map = mixing * (self.moments.block(&self.regressors, columns) * mixing).inverse()?;
+    /// Θ from the X̂ = `prediction`·s[`columns`] that stands in for X, and E[X̂·X̂'].
+    fn through(
+        &self,
+        columns: &Range<usize>,
+        prediction: &Matrix,
+        moments: &Matrix,
+    ) -> Result<Coefficients, LinalgError> {
+        let map = regress(moments, prediction)?.t();
         let theta = self.moments.block(&self.targets, columns) * &map;
         let uncertainty = self.uncertainty(&theta, columns, &map);
         Ok(Coefficients { theta, uncertainty })
     }
 
     pub fn least_squares(&self) -> Result<Coefficients, LinalgError> {
-        self.instrumented(&self.regressors, &Matrix::identity(self.regressors.len()))
+        let regressors = &self.regressors;
+        self.through(regressors, &Matrix::identity(regressors.len()), &self.moments.block(regressors, regressors))
     }
 
     /// Two-stage least squares with the instruments `candidates`'·s[`columns`].
     pub fn two_stage(&self, columns: &Range<usize>, candidates: &Matrix) -> Result<Coefficients, LinalgError> {
-        let covariance = self.moments.block(columns, columns).congruence(candidates);
-        let white = candidates.mul_t(&whitener(&covariance, &covariance)?);
-        self.instrumented(columns, &(&white * white.t_mul(&self.moments.block(columns, &self.regressors))))
+        let instruments = self.moments.block(columns, columns).congruence(candidates);
+        let first = FirstStage::new(&instruments, &candidates.t_mul(&self.moments.block(columns, &self.regressors)))?;
+        self.through(columns, &first.coefficients().mul_t(candidates), &first.moments())
     }
 
     /// Whether the residuals are so faint that least squares needs no correction.
@@ -181,7 +175,7 @@ impl Regression<'_> {
                 squares[i] += weight * residual * residual;
             }
         });
-        let correction = self.moments.block(&self.regressors, &self.regressors).solve(&moment.t())?.t();
+        let correction = regress(&self.moments.block(&self.regressors, &self.regressors), &moment.t())?.t();
         *theta += &correction;
         let signal = self.moments.block(&self.targets, &self.targets);
         Ok((0..theta.rows()).all(|i| squares[i] - dot(correction.row(i), moment.row(i)) <= ROUNDING * signal[(i, i)]))

@@ -18,7 +18,8 @@ pub struct Samples {
 
 impl Samples {
     /// One uninterrupted run.
-    pub fn single_run(states: Matrix, inputs: Matrix) -> Self {
+    pub fn single_run(states: impl Into<Matrix>, inputs: impl Into<Matrix>) -> Self {
+        let (states, inputs): (Matrix, Matrix) = (states.into(), inputs.into());
         let runs = std::iter::once(0..states.rows()).collect();
         Self { states, inputs, runs }
     }

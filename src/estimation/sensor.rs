@@ -365,14 +365,14 @@ pub(super) fn along(basis: &Matrix, rows: &Matrix) -> Result<Matrix, LinalgError
 
 /// (basis·basis')⁻¹.
 fn inverse_products(basis: &Matrix) -> Result<Matrix, LinalgError> {
-    ridged_inverse(&basis.symmetric_mul_t(basis))
+    ridged_inverse(&basis.t().gram())
 }
 
 /// The step, as a column, that minimises ‖residual + step'·slopes‖ without taking the leading `values` below zero.
 fn bounded_step(slopes: &Matrix, residual: &Matrix, values: &[f64]) -> Result<Matrix, LinalgError> {
     let mut free: Vec<usize> = (0..slopes.rows()).collect();
     let (mut step, products, gradient) =
-        (Vector::zeros(slopes.rows()), slopes.symmetric_mul_t(slopes), slopes.apply(residual.flat()));
+        (Vector::zeros(slopes.rows()), slopes.t().gram(), slopes.apply(residual.flat()));
     loop {
         free.iter().for_each(|&i| step[i] = 0.0);
         let rest = Vector::from_fn(free.len(), |i| gradient[free[i]] + dot(products.row(free[i]), &step));

@@ -148,21 +148,17 @@ impl<'a> Barrier<'a> {
         }
         // In the frames the step minimises ‖J·x + r‖² + ‖x + μe‖², so x + μe = J'(J·J' + I)⁻¹(μJ·e − r).
         // The product J·J' is several times quicker than QR, and serves unless its pivots cancel.
-        let product = j.symmetric_mul_t(&j).plus_identity(1.0);
+        let product = j.t().gram().plus_identity(1.0);
         let is_accurate =
             |factor: &Cholesky| (0..j.rows()).all(|i| factor.lower()[(i, i)].powi(2) > 1e-9 * product[(i, i)]);
         let factor = match product.cholesky().ok().filter(is_accurate) {
             Some(factor) => factor,
             None => Cholesky::from_upper(&triangular_factor(&[&j.t().above(&Matrix::identity(j.rows()))])?),
         };
-        let solve = |mut target: Vector, sign: f64| {
-            factor.forward(&mut target);
-            factor.backward(&mut target);
-            let mut x = Vector::zeros(e.len());
-            target.iter().enumerate().for_each(|(i, &weight)| axpy(&mut x, sign * weight, j.row(i)));
-            x
-        };
-        let (fixed, per_weight) = (solve(model.residual(theta), -1.0), moved(&solve(j.apply(&e), 1.0), -1.0, &e));
+        let (residual, pushed) = (model.residual(theta), j.apply(&e));
+        let targets = Matrix::from_fn(j.rows(), 2, |i, side| if side == 0 { -residual[i] } else { pushed[i] });
+        let steps = factor.solve(&targets).t_mul(&j);
+        let (fixed, per_weight) = (steps.row(0).into(), moved(steps.row(1), -1.0, &e));
         Ok(Newton { members, frames, fixed, per_weight })
     }
 

@@ -53,8 +53,8 @@ pub struct Observation {
 
 impl Observation {
     /// A gain and a plant that are both known exactly.
-    pub fn exact(plant: Plant, gain: Matrix) -> Self {
-        Self { plant, gain, gain_uncertainty: None, plant_uncertainty: None }
+    pub fn exact(plant: Plant, gain: impl Into<Matrix>) -> Self {
+        Self { plant, gain: gain.into(), gain_uncertainty: None, plant_uncertainty: None }
     }
 }
 

@@ -1,27 +1,30 @@
 //! What a matrix can do whether its sizes are numbers or types.
 
-use std::any::Any;
 use std::ops::{Index, IndexMut};
 
-use super::dimension::Entries;
-use super::{Dim, Matrix, copy, dot};
+use super::entries::Entries;
+use super::{Dim, copy, dot};
 
-/// A [`Matrix`], with its numbers of rows and columns as type parameters.
-pub struct Dense<R: Dim, C: Dim> {
-    pub(super) rows: R,
-    pub(super) cols: C,
-    pub(super) data: R::Grid<C>,
+/// A dense, row-major matrix of `f64`. It serialises as a list of rows.
+///
+/// It dereferences to `ndarray`'s [`ArrayRef2`](ndarray::ArrayRef2), and converts from arrays and views of any layout
+/// and into an [`Array2`](ndarray::Array2). Where both have a method of one name, [`view`](ndarray::ArrayRef::view)
+/// leads to `ndarray`'s.
+///
+/// Operators work on references (`&a * &b`), and `*` is the matrix product. They panic on a shape mismatch, and an
+/// index, row, column or block panics if it is out of range. The type parameters are `usize` outside this crate.
+pub struct Matrix<R: Dim = usize, C: Dim = usize> {
+    pub(super) entries: R::Grid<C>,
 }
+
+/// A matrix whose sizes may be constants.
+pub(crate) type Dense<R, C> = Matrix<R, C>;
 
 impl<R: Dim, C: Dim> Dense<R, C> {
     /// A matrix for a caller that overwrites every entry.
     #[inline(always)]
     pub(super) fn stale(rows: R, cols: C) -> Self {
-        Self {
-            rows,
-            cols,
-            data: Entries::stale(rows.get().checked_mul(cols.get()).expect("the matrix fits in memory")),
-        }
+        Self { entries: Entries::stale(rows.get(), cols.get()) }
     }
 
     /// A matrix of zeros.
@@ -36,24 +39,31 @@ impl<R: Dim, C: Dim> Dense<R, C> {
     #[inline(always)]
     pub fn from_fn(rows: R, cols: C, mut entry: impl FnMut(usize, usize) -> f64) -> Self {
         let mut matrix = Self::stale(rows, cols);
+        let entries = matrix.flat_mut();
         for i in 0..rows.get() {
-            for (j, value) in matrix.row_mut(i).iter_mut().enumerate() {
+            for (j, value) in entries[i * cols.get()..][..cols.get()].iter_mut().enumerate() {
                 *value = entry(i, j);
             }
         }
         matrix
     }
 
+    #[inline(always)]
+    pub(super) fn dims(&self) -> (R, C) {
+        let (rows, cols) = self.entries.shape();
+        (R::of(rows), C::of(cols))
+    }
+
     /// The number of rows.
     #[inline(always)]
     pub fn rows(&self) -> usize {
-        self.rows.get()
+        self.dims().0.get()
     }
 
     /// The number of columns.
     #[inline(always)]
     pub fn cols(&self) -> usize {
-        self.cols.get()
+        self.dims().1.get()
     }
 
     /// (rows, columns).
@@ -65,24 +75,26 @@ impl<R: Dim, C: Dim> Dense<R, C> {
     /// The entries, row after row.
     #[inline(always)]
     pub fn flat(&self) -> &[f64] {
-        self.data.flat()
+        self.entries.flat()
     }
 
     /// The entries, row after row, for writing.
     #[inline(always)]
     pub fn flat_mut(&mut self) -> &mut [f64] {
-        self.data.flat_mut()
+        self.entries.flat_mut()
     }
 
     /// One row.
     #[inline(always)]
     pub fn row(&self, i: usize) -> &[f64] {
+        assert!(i < self.rows(), "the row is out of range");
         &self.flat()[i * self.cols()..][..self.cols()]
     }
 
     /// One row, for writing.
     #[inline(always)]
     pub fn row_mut(&mut self, i: usize) -> &mut [f64] {
+        assert!(i < self.rows(), "the row is out of range");
         let cols = self.cols();
         &mut self.flat_mut()[i * cols..][..cols]
     }
@@ -90,15 +102,19 @@ impl<R: Dim, C: Dim> Dense<R, C> {
     /// The transpose.
     #[inline(always)]
     pub fn t(&self) -> Dense<C, R> {
-        Dense::from_fn(self.cols, self.rows, |i, j| self[(j, i)])
+        let ((rows, cols), entries) = (self.dims(), self.flat());
+        Dense::from_fn(cols, rows, |i, j| entries[j * cols.get() + i])
     }
 
     /// A copy of the block with its top left corner at (`top`, `left`).
     #[inline(always)]
     pub(crate) fn part<H: Dim, W: Dim>(&self, top: usize, rows: H, left: usize, cols: W) -> Dense<H, W> {
+        assert!(top + rows.get() <= self.rows() && left + cols.get() <= self.cols(), "the block is out of range");
         let mut part = Dense::stale(rows, cols);
+        let (to, from, width) = (part.flat_mut(), self.flat(), cols.get());
+        let step = self.cols();
         for i in 0..rows.get() {
-            copy_for::<W>(part.row_mut(i), &self.row(top + i)[left..][..cols.get()]);
+            copy_for::<W>(&mut to[i * width..][..width], &from[(top + i) * step + left..][..width]);
         }
         part
     }
@@ -106,8 +122,11 @@ impl<R: Dim, C: Dim> Dense<R, C> {
     /// Writes `part` with its top left corner at (`top`, `left`).
     #[inline(always)]
     pub(crate) fn set_part<H: Dim, W: Dim>(&mut self, top: usize, left: usize, part: &Dense<H, W>) {
-        for i in 0..part.rows() {
-            copy_for::<W>(&mut self.row_mut(top + i)[left..][..part.cols()], part.row(i));
+        let ((rows, width), cols) = (part.shape(), self.cols());
+        assert!(top.strict_add(rows) <= self.rows() && left.strict_add(width) <= cols, "the block is out of range");
+        let (to, from) = (self.flat_mut(), part.flat());
+        for i in 0..rows {
+            copy_for::<W>(&mut to[(top + i) * cols + left..][..width], &from[i * width..][..width]);
         }
     }
 
@@ -116,7 +135,8 @@ impl<R: Dim, C: Dim> Dense<R, C> {
     pub(crate) fn sized<H: Dim, W: Dim>(&self, rows: H, cols: W) -> Dense<H, W> {
         assert!(self.shape() == (rows.get(), cols.get()));
         let mut sized = Dense::stale(rows, cols);
-        sized.flat_mut().copy_from_slice(self.flat());
+        let len = if R::CONSTANT { self.rows() * self.cols() } else { rows.get() * cols.get() };
+        sized.flat_mut()[..len].copy_from_slice(&self.flat()[..len]);
         sized
     }
 
@@ -124,17 +144,6 @@ impl<R: Dim, C: Dim> Dense<R, C> {
     #[inline(always)]
     pub(crate) fn to_matrix(&self) -> Matrix {
         self.sized(self.rows(), self.cols())
-    }
-
-    /// Itself, if it is an ordinary matrix. The compiler decides this.
-    #[inline(always)]
-    pub(super) fn as_matrix(&self) -> Option<&Matrix> {
-        (self as &dyn Any).downcast_ref()
-    }
-
-    #[inline(always)]
-    pub(super) fn adopt(rows: R, cols: C, matrix: Matrix) -> Self {
-        Self { rows, cols, data: Entries::adopt(matrix.data) }
     }
 
     /// The Frobenius norm; NaN if any entry is.
@@ -173,7 +182,7 @@ fn copy_for<D: Dim>(to: &mut [f64], from: &[f64]) {
 impl<R: Dim, C: Dim> Clone for Dense<R, C> {
     #[inline(always)]
     fn clone(&self) -> Self {
-        Self { data: self.data.clone(), ..*self }
+        Self { entries: self.entries.clone() }
     }
 }
 
@@ -182,16 +191,13 @@ impl<R: Dim, C: Dim> Index<(usize, usize)> for Dense<R, C> {
 
     #[inline(always)]
     fn index(&self, (i, j): (usize, usize)) -> &f64 {
-        debug_assert!(j < self.cols());
-        &self.flat()[i * self.cols() + j]
+        self.entries.at(i, j)
     }
 }
 
 impl<R: Dim, C: Dim> IndexMut<(usize, usize)> for Dense<R, C> {
     #[inline(always)]
     fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut f64 {
-        let cols = self.cols();
-        debug_assert!(j < cols);
-        &mut self.flat_mut()[i * cols + j]
+        self.entries.at_mut(i, j)
     }
 }

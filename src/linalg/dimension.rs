@@ -8,29 +8,34 @@
 use multiversion::multiversion;
 use multiversion::target::target_cfg_f;
 
-use super::{Vector, triangle};
+use super::entries::{Entries, Recycled};
+use super::triangle;
 
 /// A number of rows or columns. It is `usize` everywhere outside this crate.
 pub trait Dim: Copy + 'static {
     /// The entries of a matrix with this many rows.
-    #[doc(hidden)]
     type Grid<C: Dim>: Entries;
     /// The entries of `R` rows of this length.
-    #[doc(hidden)]
     type Rows<const R: usize>: Entries;
 
     /// Whether the compiler knows the number. Such a size is used only on a processor that can fuse multiply and add.
-    #[doc(hidden)]
     const CONSTANT: bool;
 
+    /// The size with this number, which a constant has already.
+    fn of(number: usize) -> Self;
     /// The number.
     fn get(self) -> usize;
 }
 
 impl Dim for usize {
-    type Grid<C: Dim> = Vector;
-    type Rows<const R: usize> = Vector;
+    type Grid<C: Dim> = Recycled;
+    type Rows<const R: usize> = Recycled;
     const CONSTANT: bool = false;
+
+    #[inline(always)]
+    fn of(number: usize) -> Self {
+        number
+    }
 
     #[inline(always)]
     fn get(self) -> usize {
@@ -47,60 +52,13 @@ impl<const N: usize> Dim for Const<N> {
     const CONSTANT: bool = true;
 
     #[inline(always)]
+    fn of(_: usize) -> Self {
+        Self
+    }
+
+    #[inline(always)]
     fn get(self) -> usize {
         N
-    }
-}
-
-/// A matrix's entries, row after row.
-pub trait Entries: Clone + 'static {
-    /// `len` numbers, for a caller that overwrites them all.
-    fn stale(len: usize) -> Self;
-    fn adopt(entries: Vector) -> Self;
-    fn flat(&self) -> &[f64];
-    fn flat_mut(&mut self) -> &mut [f64];
-}
-
-impl Entries for Vector {
-    #[inline(always)]
-    fn stale(len: usize) -> Self {
-        Vector::stale(len)
-    }
-
-    #[inline(always)]
-    fn adopt(entries: Vector) -> Self {
-        entries
-    }
-
-    #[inline(always)]
-    fn flat(&self) -> &[f64] {
-        self
-    }
-
-    #[inline(always)]
-    fn flat_mut(&mut self) -> &mut [f64] {
-        self
-    }
-}
-
-impl<const R: usize, const C: usize> Entries for [[f64; C]; R] {
-    #[inline(always)]
-    fn stale(_: usize) -> Self {
-        [[0.0; C]; R]
-    }
-
-    fn adopt(entries: Vector) -> Self {
-        std::array::from_fn(|i| std::array::from_fn(|j| entries[i * C + j]))
-    }
-
-    #[inline(always)]
-    fn flat(&self) -> &[f64] {
-        self.as_flattened()
-    }
-
-    #[inline(always)]
-    fn flat_mut(&mut self) -> &mut [f64] {
-        self.as_flattened_mut()
     }
 }
 

@@ -19,7 +19,8 @@ pub(crate) const fn triangle(size: usize) -> usize {
 /// The coordinates of a symmetric matrix in an orthonormal basis: the lower triangle, times √2 off the diagonal.
 #[inline(always)]
 pub(crate) fn svec<N: Dim>(matrix: &Dense<N, N>) -> Vector {
-    svec_of(matrix.rows, |i, j| matrix[(i, j)])
+    let ((size, cols), entries) = (matrix.dims(), matrix.flat());
+    svec_of(size, |i, j| entries[i * cols.get() + j])
 }
 
 /// svec(zz').
@@ -45,11 +46,12 @@ fn svec_of(size: impl Dim, entry: impl Fn(usize, usize) -> f64) -> Vector {
 pub(crate) fn smat<N: Dim>(packed: &[f64], size: N) -> Dense<N, N> {
     let packed = &packed[..triangle(size.get())];
     let mut matrix = Dense::stale(size, size);
-    for i in 0..size.get() {
+    let (n, entries) = (size.get(), matrix.flat_mut());
+    for i in 0..n {
         for (j, entry) in packed[triangle(i)..][..i].iter().enumerate() {
-            (matrix[(i, j)], matrix[(j, i)]) = (entry * FRAC_1_SQRT_2, entry * FRAC_1_SQRT_2);
+            (entries[i * n + j], entries[j * n + i]) = (entry * FRAC_1_SQRT_2, entry * FRAC_1_SQRT_2);
         }
-        matrix[(i, i)] = packed[triangle(i) + i];
+        entries[i * n + i] = packed[triangle(i) + i];
     }
     matrix
 }

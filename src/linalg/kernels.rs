@@ -5,6 +5,11 @@ use super::Dim;
 /// The numbers in one vector register.
 pub(crate) type Quad = [f64; 4];
 
+#[inline(always)]
+pub(super) fn lanewise(entry: impl Fn(usize) -> f64) -> Quad {
+    [entry(0), entry(1), entry(2), entry(3)]
+}
+
 /// Σ aᵢbᵢ.
 #[inline(always)]
 pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -44,22 +49,23 @@ pub(crate) fn axpy_for<D: Dim>(y: &mut [f64], factor: f64, x: &[f64]) {
     y.iter_mut().zip(x).for_each(|(y, &x)| *y = plus_product(D::CONSTANT, *y, factor, x));
 }
 
-/// Calls `$panel::<WIDTH>(first_column, …)` so as to cover `$cols` columns with a few fixed widths.
+/// Calls `$panel(first_column, width, …)` so as to cover `$cols` columns with a few constant widths. A panel
+/// returns its width.
 macro_rules! by_panels {
     ($cols:expr, $panel:ident($($argument:expr),*)) => {{
         let mut first = 0;
         while first < $cols {
             first += match $cols - first {
-                1 => $panel::<1>(first, $($argument),*),
-                2 => $panel::<2>(first, $($argument),*),
-                3 => $panel::<3>(first, $($argument),*),
-                4 => $panel::<4>(first, $($argument),*),
-                5 => $panel::<5>(first, $($argument),*),
-                6 | 7 => $panel::<6>(first, $($argument),*),
-                8 | 9 => $panel::<8>(first, $($argument),*),
-                10 | 11 => $panel::<10>(first, $($argument),*),
-                16 => $panel::<16>(first, $($argument),*),
-                _ => $panel::<12>(first, $($argument),*),
+                1 => $panel(first, Const::<1>, $($argument),*),
+                2 => $panel(first, Const::<2>, $($argument),*),
+                3 => $panel(first, Const::<3>, $($argument),*),
+                4 => $panel(first, Const::<4>, $($argument),*),
+                5 => $panel(first, Const::<5>, $($argument),*),
+                6 | 7 => $panel(first, Const::<6>, $($argument),*),
+                8 | 9 => $panel(first, Const::<8>, $($argument),*),
+                10 | 11 => $panel(first, Const::<10>, $($argument),*),
+                16 => $panel(first, Const::<16>, $($argument),*),
+                _ => $panel(first, Const::<12>, $($argument),*),
             };
         }
     }};

@@ -1,6 +1,7 @@
 //! Least squares that knows its rank.
 
-use super::{Cholesky, LinalgError, Matrix, Vector, triangular_factor};
+use super::triangular::Triangle;
+use super::{AsMatrix, Cholesky, LinalgError, Matrix, Vector, triangular_factor};
 
 /// The normal equations, refined once, match QR up to this condition number.
 const WELL_CONDITIONED: f64 = 1e5;
@@ -37,7 +38,12 @@ pub struct LeastSquares {
 /// assert!((fit.coefficients[(0, 0)] - 1.0).abs() < 1e-12);
 /// # Ok::<(), limbic::linalg::LinalgError>(())
 /// ```
-pub fn least_squares(x: &Matrix, y: &Matrix, method: LeastSquaresMethod) -> Result<LeastSquares, LinalgError> {
+pub fn least_squares(
+    x: &impl AsMatrix,
+    y: &impl AsMatrix,
+    method: LeastSquaresMethod,
+) -> Result<LeastSquares, LinalgError> {
+    let (x, y) = (&*x.as_matrix(), &*y.as_matrix());
     assert_eq!(x.rows(), y.rows());
     match method {
         LeastSquaresMethod::Auto if looks_ill_conditioned(x) => qr(x, y),
@@ -81,13 +87,11 @@ fn condition_bound(factor: &Cholesky) -> f64 {
 fn qr(x: &Matrix, y: &Matrix) -> Result<LeastSquares, LinalgError> {
     let columns = x.cols();
     let both = triangular_factor(&[x, y])?;
-    let (r, projected) = (both.block(0..columns, 0..columns), both.block(0..columns, columns..both.cols()));
+    let (r, mut projected) = (both.block(0..columns, 0..columns), both.block(0..columns, columns..both.cols()));
     let cutoff = x.rows().max(columns) as f64 * f64::EPSILON;
-    let factor = Cholesky::from_upper(&r);
-    if condition_bound(&factor) * (columns as f64).sqrt() * cutoff < 1.0 {
-        let mut solutions = projected.t();
-        (0..y.cols()).for_each(|j| factor.backward(solutions.row_mut(j)));
-        return Ok(LeastSquares { coefficients: solutions.t(), rank: columns });
+    if condition_bound(&Cholesky::from_upper(&r)) * (columns as f64).sqrt() * cutoff < 1.0 {
+        r.substitute(Triangle::Upper, &mut projected);
+        return Ok(LeastSquares { coefficients: projected, rank: columns });
     }
     let scales = Vector::from_fn(columns, |j| Matrix::column(&r.col(j)).norm().max(f64::MIN_POSITIVE).recip());
     let unit = r.scaled(|_| 1.0, |j| scales[j]);

@@ -1,15 +1,11 @@
-//! The matrix type: construction, blocks, norms and conversions.
+//! What needs sizes that are numbers: construction, blocks and conversions.
 
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::Array2;
 
-use super::{Dense, Vector, copy};
-
-/// A dense, row-major matrix of `f64`. It serialises as a list of rows, and converts from and to `ndarray`.
-///
-/// Operators work on references (`&a * &b`). They panic on a shape mismatch, as `ndarray`'s do.
-pub type Matrix = Dense<usize, usize>;
+use super::entries::Recycled;
+use super::{Matrix, Vector, copy, pool};
 
 impl Matrix {
     /// The identity.
@@ -27,12 +23,13 @@ impl Matrix {
 
     /// A copy of one column.
     pub fn col(&self, j: usize) -> Vector {
-        Vector::from_fn(self.rows, |i| self[(i, j)])
+        assert!(j < self.cols(), "the column is out of range");
+        Vector::from_fn(self.rows(), |i| self[(i, j)])
     }
 
     /// A copy of the diagonal.
     pub fn diagonal(&self) -> Vector {
-        Vector::from_fn(self.rows.min(self.cols), |i| self[(i, i)])
+        Vector::from_fn(self.rows().min(self.cols()), |i| self[(i, i)])
     }
 
     /// A copy of a block.
@@ -49,24 +46,24 @@ impl Matrix {
 
     /// The given rows, in the given order.
     pub(crate) fn select_rows(&self, rows: &[usize]) -> Self {
-        Self::from_fn(rows.len(), self.cols, |i, j| self[(rows[i], j)])
+        Self::from_fn(rows.len(), self.cols(), |i, j| self[(rows[i], j)])
     }
 
     /// `[self other]`.
     #[inline]
     pub fn beside(&self, other: &Self) -> Self {
-        assert!(self.rows == other.rows);
-        let mut joined = Self::stale(self.rows, self.cols + other.cols);
+        assert!(self.rows() == other.rows());
+        let mut joined = Self::stale(self.rows(), self.cols() + other.cols());
         joined.set_block(0, 0, self);
-        joined.set_block(0, self.cols, other);
+        joined.set_block(0, self.cols(), other);
         joined
     }
 
     /// `[self; other]`.
     #[inline]
     pub fn above(&self, other: &Self) -> Self {
-        assert!(self.cols == other.cols);
-        let mut joined = Self::stale(self.rows + other.rows, self.cols);
+        assert!(self.cols() == other.cols());
+        let mut joined = Self::stale(self.rows() + other.rows(), self.cols());
         let (upper, lower) = joined.flat_mut().split_at_mut(self.flat().len());
         copy(upper, self.flat());
         copy(lower, other.flat());
@@ -75,20 +72,22 @@ impl Matrix {
 
     /// The sum of the diagonal.
     pub fn trace(&self) -> f64 {
-        (0..self.rows).map(|i| self[(i, i)]).sum()
-    }
-
-    /// The matrix as `ndarray` sees it.
-    pub fn view(&self) -> ArrayView2<'_, f64> {
-        ArrayView2::from_shape(self.shape(), self.flat()).expect("the buffer holds rows × cols entries")
+        (0..self.rows()).map(|i| self[(i, i)]).sum()
     }
 
     /// A matrix from its entries, row after row. Panics unless there are `rows * cols` of them.
     #[inline]
-    pub fn from_flat(rows: usize, cols: usize, entries: impl Into<Vector>) -> Self {
-        let data = entries.into();
-        assert_eq!(Some(data.len()), rows.checked_mul(cols), "wrong number of entries for a {rows}×{cols} matrix");
-        Self { rows, cols, data }
+    pub fn from_flat(rows: usize, cols: usize, entries: impl AsRef<[f64]> + Into<Vector>) -> Self {
+        let len = entries.as_ref().len();
+        assert_eq!(Some(len), rows.checked_mul(cols), "wrong number of entries for a {rows}×{cols} matrix");
+        if len > pool::LARGEST {
+            // A long log is not copied.
+            let array = Array2::from_shape_vec((rows, cols), std::mem::take(&mut entries.into().0).into());
+            return Self { entries: Recycled(Some(Box::new(array.expect("the length has been checked")))) };
+        }
+        let mut matrix = Self::stale(rows, cols);
+        copy(matrix.flat_mut(), entries.as_ref());
+        matrix
     }
 
     /// A matrix of one column.
@@ -105,7 +104,7 @@ impl Default for Matrix {
 
 impl PartialEq for Matrix {
     fn eq(&self, other: &Self) -> bool {
-        self.shape() == other.shape() && self.data == other.data
+        self.shape() == other.shape() && self.flat() == other.flat()
     }
 }
 
@@ -115,27 +114,14 @@ impl<const R: usize, const C: usize> From<[[f64; C]; R]> for Matrix {
     }
 }
 
-impl From<ArrayView2<'_, f64>> for Matrix {
-    fn from(array: ArrayView2<'_, f64>) -> Self {
-        Self::from_fn(array.nrows(), array.ncols(), |i, j| array[(i, j)])
-    }
-}
-
-impl From<&Matrix> for Array2<f64> {
-    fn from(matrix: &Matrix) -> Self {
-        // Not `to_owned`, whose zero strides on a 1×1 view break LAPACK's layout check.
-        Array2::from_shape_vec(matrix.shape(), matrix.flat().to_vec()).expect("the buffer holds rows × cols entries")
-    }
-}
-
 impl serde::Serialize for Matrix {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq((0..self.rows).map(|i| self.row(i)))
+        serializer.collect_seq((0..self.rows()).map(|i| self.row(i)))
     }
 }
 
 impl std::fmt::Debug for Matrix {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_list().entries((0..self.rows).map(|i| self.row(i))).finish()
+        formatter.debug_list().entries((0..self.rows()).map(|i| self.row(i))).finish()
     }
 }

@@ -2,28 +2,17 @@
 
 use std::ops::{Add, AddAssign, Mul, Neg, Range, Sub, SubAssign};
 
-use super::product::{Strided, multiply};
+use super::product::{Strided, is_small, product};
 use super::{Dense, Dim, Matrix, Vector, axpy, axpy_for, blas, dot};
 
-/// Whether loops beat OpenBLAS, and so also spare its lock. They run along the result's rows, and need some length.
-#[inline(always)]
-fn is_small(rows: usize, inner: usize, cols: usize) -> bool {
-    rows * inner * cols <= if cols < 4 { 20 * 20 * 20 } else { 64 * 64 * 64 }
-}
-
 /// op(a)·b, where op transposes if asked to.
-fn product(a: &Matrix, transpose_a: bool, b: &Matrix) -> Matrix {
-    let (data, width) = (a.flat(), a.cols());
-    let left = match transpose_a {
-        false => Strided { data, rows: a.rows(), inner: width, row_step: width, col_step: 1 },
-        true => Strided { data, rows: width, inner: a.rows(), row_step: 1, col_step: width },
-    };
-    if !is_small(left.rows, left.inner, b.cols()) {
-        return blas::product(a, transpose_a, b, false);
-    }
-    let mut c = Matrix::stale(left.rows, b.cols());
-    multiply(c.flat_mut(), left, (b.flat(), b.cols()), b.cols());
-    c
+#[inline(never)]
+fn looped_product<R: Dim, C: Dim>(
+    a: &Dense<impl Dim, impl Dim>,
+    transpose: bool,
+    b: &Dense<impl Dim, C>,
+) -> Dense<R, C> {
+    product(if transpose { Strided::of(a).t() } else { Strided::of(a) }, Strided::of(b))
 }
 
 /// Each row as a combination of b's rows, which the compiler unrolls when the sizes are constants.
@@ -33,7 +22,7 @@ fn unrolled_product<R: Dim, K: Dim, C: Dim>(
     left: impl Fn(usize, usize) -> f64,
     b: &Dense<K, C>,
 ) -> Dense<R, C> {
-    let mut c = Dense::from_fn(rows, b.cols, |i, j| left(i, 0) * b[(0, j)]);
+    let mut c = Dense::from_fn(rows, b.dims().1, |i, j| left(i, 0) * b[(0, j)]);
     for i in 0..rows.get() {
         for k in 1..b.rows() {
             axpy_for::<C>(c.row_mut(i), left(i, k), b.row(k));
@@ -46,9 +35,9 @@ impl<R: Dim, C: Dim> Dense<R, C> {
     #[inline(always)]
     fn times<W: Dim>(&self, other: &Dense<C, W>) -> Dense<R, W> {
         assert!(self.cols() == other.rows());
-        match (self.as_matrix(), other.as_matrix()) {
-            (Some(a), Some(b)) => Dense::adopt(self.rows, other.cols, product(a, false, b)),
-            _ => unrolled_product(self.rows, |i, k| self[(i, k)], other),
+        match W::CONSTANT {
+            true => unrolled_product(self.dims().0, |i, k| self[(i, k)], other),
+            false => looped_product(self, false, other),
         }
     }
 
@@ -56,41 +45,18 @@ impl<R: Dim, C: Dim> Dense<R, C> {
     #[inline(always)]
     pub fn t_mul<W: Dim>(&self, other: &Dense<R, W>) -> Dense<C, W> {
         assert!(self.rows() == other.rows());
-        match (self.as_matrix(), other.as_matrix()) {
-            (Some(a), Some(b)) => Dense::adopt(self.cols, other.cols, product(a, true, b)),
-            _ => unrolled_product(self.cols, |i, k| self[(k, i)], other),
+        match W::CONSTANT {
+            true => unrolled_product(self.dims().1, |i, k| self[(k, i)], other),
+            false => looped_product(self, true, other),
         }
     }
 
     /// self·other'.
     #[inline(always)]
     pub fn mul_t<H: Dim>(&self, other: &Dense<H, C>) -> Dense<R, H> {
-        match (self.as_matrix(), other.as_matrix()) {
-            (Some(a), Some(b)) if !is_small(a.rows(), a.cols(), b.rows()) => {
-                Dense::adopt(self.rows, other.rows, blas::product(a, false, b, true))
-            }
-            _ => self * &other.t(),
-        }
-    }
-
-    /// self·other', for a caller that knows it to be symmetric, which on large matrices nearly halves the work.
-    #[inline(always)]
-    pub(crate) fn symmetric_mul_t(&self, other: &Self) -> Dense<R, R> {
-        match (self.as_matrix(), other.as_matrix()) {
-            (Some(a), Some(b)) if !is_small(a.rows(), a.cols(), b.rows()) => {
-                Dense::adopt(self.rows, self.rows, blas::symmetric_product(a, b))
-            }
-            _ => self * &other.t(),
-        }
-    }
-
-    /// self'·other, likewise.
-    #[inline(always)]
-    pub(crate) fn symmetric_t_mul(&self, other: &Self) -> Dense<C, C> {
-        if is_small(self.cols(), self.rows(), self.cols()) {
-            self.t_mul(other)
-        } else {
-            self.t().symmetric_mul_t(&other.t())
+        match is_small(self.rows(), self.cols(), other.rows()) {
+            true => self * &other.t(),
+            false => product(Strided::of(self), Strided::of(other).t()),
         }
     }
 
@@ -111,7 +77,8 @@ impl<R: Dim, C: Dim> Dense<R, C> {
     /// The matrix with entry (i, j) multiplied by `left(i) * right(j)`.
     #[inline(always)]
     pub(crate) fn scaled(&self, left: impl Fn(usize) -> f64, right: impl Fn(usize) -> f64) -> Self {
-        Self::from_fn(self.rows, self.cols, |i, j| left(i) * self[(i, j)] * right(j))
+        let ((rows, cols), entries) = (self.dims(), self.flat());
+        Self::from_fn(rows, cols, |i, j| left(i) * entries[i * cols.get() + j] * right(j))
     }
 }
 
@@ -127,7 +94,7 @@ impl<N: Dim> Dense<N, N> {
     pub fn plus_identity(mut self, shift: f64) -> Self {
         // Single entries that were just written would stall the next read of a whole row.
         if N::CONSTANT {
-            return Self::from_fn(self.rows, self.cols, |i, j| if i == j { shift } else { 0.0 }) + self;
+            return Self::from_fn(self.dims().0, self.dims().1, |i, j| if i == j { shift } else { 0.0 }) + self;
         }
         for i in 0..self.rows() {
             self[(i, i)] += shift;
@@ -138,7 +105,9 @@ impl<N: Dim> Dense<N, N> {
     /// (self + self') / 2.
     #[inline(always)]
     pub fn symmetrised(self) -> Self {
-        Self::from_fn(self.rows, self.cols, |i, j| 0.5 * (self[(i, j)] + self[(j, i)]))
+        let ((n, cols), entries) = (self.dims(), self.flat());
+        assert!(n.get() == cols.get());
+        Self::from_fn(n, n, |i, j| 0.5 * (entries[i * n.get() + j] + entries[j * n.get() + i]))
     }
 }
 
@@ -150,23 +119,17 @@ impl Matrix {
 
     /// self times a block of `other`: these columns, and as many rows from `top` on as self has columns.
     pub(crate) fn times_block(&self, other: &Self, top: usize, columns: Range<usize>) -> Self {
-        let (rows, inner) = self.shape();
-        if !is_small(rows, inner, columns.len()) {
-            return self * other.block(top..top + inner, columns);
-        }
-        assert!(columns.end <= other.cols());
-        let mut product = Self::stale(rows, columns.len());
-        let left = Strided { data: self.flat(), rows, inner, row_step: inner, col_step: 1 };
-        let right = other.flat().get(top * other.cols() + columns.start..).unwrap_or_default();
-        multiply(product.flat_mut(), left, (right, other.cols()), columns.len());
-        product
+        assert!(top + self.cols() <= other.rows() && columns.end <= other.cols());
+        let data = other.flat().get(top * other.cols() + columns.start..).unwrap_or_default();
+        product(Strided::of(self), Strided { data, rows: self.cols(), cols: columns.len(), ..Strided::of(other) })
     }
 
     /// self·x.
     #[inline]
     pub fn apply(&self, x: &[f64]) -> Vector {
         assert_eq!(self.cols(), x.len());
-        Vector::from_fn(self.rows(), |i| dot(self.row(i), x))
+        let entries = self.flat();
+        Vector::from_fn(self.rows(), |i| dot(x, &entries[i * x.len()..]))
     }
 
     /// x'·self·x.
@@ -178,9 +141,10 @@ impl Matrix {
     /// The same, in code that is compiled for a size.
     #[inline(always)]
     pub(crate) fn quadratic_form_for(&self, size: impl Dim, x: &[f64]) -> f64 {
-        let (x, mut sum) = (&x[..size.get()], 0.0);
+        assert!(self.shape() == (size.get(), size.get()));
+        let (x, entries, mut sum) = (&x[..size.get()], self.flat(), 0.0);
         for (i, xi) in x.iter().enumerate() {
-            sum += xi * dot(x, self.row(i));
+            sum += xi * dot(x, &entries[i * size.get()..]);
         }
         sum
     }

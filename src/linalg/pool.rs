@@ -1,110 +1,146 @@
 //! Buffers that are recycled per thread, so that code can read like its formula and still not allocate.
 
-use std::cell::Cell;
-use std::ptr::{self, NonNull};
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+use std::thread::LocalKey;
 
-/// Every buffer holds at least this many numbers.
-pub(super) const SMALLEST: usize = 16;
-/// Buffers come in powers of two; those above 2¹⁸ numbers go back to the allocator.
-const CLASSES: usize = 15;
-const LARGEST: usize = SMALLEST << (CLASSES - 1);
+use ndarray::Array2;
 
-/// Bounds a thread's pool to about 64 MiB, also when buffers keep arriving from other threads.
-fn most_spares(class: usize) -> usize {
-    (4 * LARGEST / (SMALLEST << class)).min(256)
+const SHELVES: usize = 256;
+/// Bounds a shelf, also when buffers keep arriving from other threads.
+const SHELF_ROOM: usize = 512;
+/// The most numbers that a pool keeps: 8 MiB.
+const ROOM: usize = 1 << 20;
+/// No room is made for a buffer with more numbers than this.
+pub(super) const LARGEST: usize = ROOM / 4;
+
+/// Spare buffers, by their shape and oldest first, and how many numbers they hold.
+pub(super) struct Pool<B> {
+    shelves: [Vec<B>; SHELVES],
+    held: usize,
 }
 
-/// The spare buffers of one size, each holding the address of the next in its first number's place.
-struct Shelf {
-    top: Cell<*mut f64>,
-    /// Zero until the thread has a `Keeper`, and after it is gone, so that nothing is left behind.
-    room: Cell<usize>,
-}
+/// It has no destructor, which makes access to it cheap.
+type Local<B> = RefCell<ManuallyDrop<Pool<B>>>;
 
-/// Empties the shelves when its thread ends. They have no destructor themselves, which makes access to them cheap.
+/// Empties the pools when its thread ends.
 struct Keeper;
 
 thread_local! {
-    static SHELVES: [Shelf; CLASSES] = const { [const { Shelf { top: Cell::new(ptr::null_mut()), room: Cell::new(0) } }; CLASSES] };
-    static KEEPER: Keeper = {
-        SHELVES.with(|shelves| (0..CLASSES).for_each(|class| shelves[class].room.set(most_spares(class))));
-        Keeper
-    };
-}
-
-impl Shelf {
-    #[inline(always)]
-    fn pop(&self) -> Option<NonNull<f64>> {
-        let buffer = NonNull::new(self.top.get())?;
-        // SAFETY: a shelved buffer is ours alone, and `give` wrote an address at its start, which becomes a number again.
-        unsafe {
-            self.top.set(buffer.cast::<*mut f64>().read());
-            buffer.write(0.0);
-        }
-        self.room.set(self.room.get() + 1);
-        Some(buffer)
-    }
+    static LISTS: Local<Box<[f64]>> = const { RefCell::new(ManuallyDrop::new(Pool::EMPTY)) };
+    static ARRAYS: Local<Box<Array2<f64>>> = const { RefCell::new(ManuallyDrop::new(Pool::EMPTY)) };
+    static KEEPER: Keeper = const { Keeper };
 }
 
 impl Drop for Keeper {
     fn drop(&mut self) {
-        SHELVES.with(|shelves| {
-            for (class, shelf) in shelves.iter().enumerate() {
-                // SAFETY: each buffer on this shelf has that capacity.
-                std::iter::from_fn(|| shelf.pop()).for_each(|buffer| unsafe { free(buffer, SMALLEST << class) });
-                shelf.room.set(0);
-            }
-        });
+        LISTS.with_borrow_mut(|pool| **pool = Pool::EMPTY);
+        ARRAYS.with_borrow_mut(|pool| **pool = Pool::EMPTY);
     }
 }
 
-/// The size of the buffer that serves `len` numbers.
-#[inline(always)]
-pub(super) fn capacity(len: usize) -> usize {
-    if len > LARGEST { len } else { SMALLEST << class(len) }
-}
+pub(super) trait Buffer: Sized + 'static {
+    const POOL: LocalKey<Local<Self>>;
 
-#[inline(always)]
-fn class(len: usize) -> usize {
-    if len <= SMALLEST { 0 } else { ((len - 1) / SMALLEST).ilog2() as usize + 1 }
-}
+    fn zeros(rows: usize, cols: usize) -> Self;
+    fn shape(&self) -> (usize, usize);
 
-/// A buffer of [`capacity`]`(len)` initialised numbers.
-#[inline(always)]
-pub(super) fn take(len: usize) -> NonNull<f64> {
-    // SAFETY: the shelves have no destructor, so they outlive all that runs on this thread.
-    let shelves = unsafe { &*SHELVES.with(ptr::from_ref) };
-    match shelves.get(class(len)).and_then(Shelf::pop) {
-        Some(buffer) => buffer,
-        None => allocate(capacity(len)),
+    #[inline(always)]
+    fn numbers(&self) -> usize {
+        self.shape().0 * self.shape().1
     }
 }
 
-/// # Safety
-/// `buffer` is a leaked box of [`capacity`]`(len)` numbers, and is not used again.
+impl Buffer for Box<[f64]> {
+    const POOL: LocalKey<Local<Self>> = LISTS;
+
+    fn zeros(_: usize, cols: usize) -> Self {
+        vec![0.0; cols].into()
+    }
+
+    #[inline(always)]
+    fn shape(&self) -> (usize, usize) {
+        (1, self.len())
+    }
+}
+
+impl Buffer for Box<Array2<f64>> {
+    const POOL: LocalKey<Local<Self>> = ARRAYS;
+
+    fn zeros(rows: usize, cols: usize) -> Self {
+        Box::new(Array2::zeros((rows, cols)))
+    }
+
+    #[inline(always)]
+    fn shape(&self) -> (usize, usize) {
+        self.dim()
+    }
+}
+
+impl<B> Pool<B> {
+    const EMPTY: Self = Self { shelves: [const { Vec::new() }; SHELVES], held: 0 };
+}
+
+/// Runs `work` on the shelf for a shape, and the pool's count of numbers.
 #[inline(always)]
-pub(super) unsafe fn give(buffer: NonNull<f64>, len: usize) {
-    // SAFETY: as in `take`, and by the caller's promise.
-    unsafe {
-        match (*SHELVES.with(ptr::from_ref)).get(class(len)).filter(|shelf| shelf.room.get() > 0) {
-            Some(shelf) => {
-                buffer.cast::<*mut f64>().write(shelf.top.replace(buffer.as_ptr()));
-                shelf.room.set(shelf.room.get() - 1);
-            }
-            None => free(buffer, capacity(len)),
+fn at_shelf<B: Buffer, T>((rows, cols): (usize, usize), work: impl FnOnce(&mut Vec<B>, &mut usize) -> T) -> T {
+    let done = B::POOL.try_with(|pool| {
+        let Pool { shelves, held } = &mut **pool.borrow_mut();
+        work(&mut shelves[rows.wrapping_mul(17).wrapping_add(cols) % SHELVES], held)
+    });
+    done.expect("a pool outlasts its thread's destructors")
+}
+
+/// A buffer with the numbers left over from its last use.
+#[inline]
+pub(super) fn take<B: Buffer>(rows: usize, cols: usize) -> B {
+    let newest = at_shelf((rows, cols), |shelf: &mut Vec<B>, held| {
+        shelf.pop_if(|spare| spare.shape() == (rows, cols)).inspect(|_| *held -= rows * cols)
+    });
+    newest.unwrap_or_else(|| take_older(rows, cols))
+}
+
+#[cold]
+#[inline(never)]
+fn take_older<B: Buffer>(rows: usize, cols: usize) -> B {
+    at_shelf((rows, cols), |shelf: &mut Vec<B>, held| {
+        let index = shelf.iter().rposition(|spare| spare.shape() == (rows, cols));
+        index.inspect(|_| *held -= rows * cols).map_or_else(|| B::zeros(rows, cols), |index| shelf.remove(index))
+    })
+}
+
+/// Keeps a buffer for the next [`take`] of its shape.
+#[inline]
+pub(super) fn give<B: Buffer>(buffer: B) {
+    let refused = at_shelf(buffer.shape(), |shelf, held| {
+        let total = *held + buffer.numbers();
+        if total > ROOM || shelf.len() == shelf.capacity() {
+            return Some(buffer);
         }
+        shelf.push(buffer);
+        *held = total;
+        None
+    });
+    if let Some(buffer) = refused {
+        make_room_for(buffer);
     }
 }
 
+/// A full pool starts afresh, so that shapes which are no longer asked for do not keep others out. Once the keeper
+/// is gone, buffers are simply freed.
 #[cold]
-fn allocate(capacity: usize) -> NonNull<f64> {
-    // During thread shutdown the keeper may be gone; buffers are then simply freed.
-    let _ = KEEPER.try_with(|_| ());
-    NonNull::from(Box::leak(vec![0.0; capacity].into_boxed_slice())).cast()
-}
-
-#[cold]
-unsafe fn free(buffer: NonNull<f64>, capacity: usize) {
-    // SAFETY: the caller passes a leaked box and its length.
-    drop(unsafe { Box::from_raw(ptr::slice_from_raw_parts_mut(buffer.as_ptr(), capacity)) });
+#[inline(never)]
+fn make_room_for<B: Buffer>(buffer: B) {
+    if buffer.numbers() > LARGEST || KEEPER.try_with(|_| ()).is_err() {
+        return;
+    } else if B::POOL.with_borrow(|pool| pool.held + buffer.numbers() > ROOM) {
+        B::POOL.with_borrow_mut(|pool| **pool = Pool::EMPTY);
+    }
+    at_shelf(buffer.shape(), |shelf: &mut Vec<B>, held| {
+        if shelf.len() >= SHELF_ROOM {
+            *held -= shelf.drain(..SHELF_ROOM / 2).map(|spare| spare.numbers()).sum::<usize>();
+        }
+        *held += buffer.numbers();
+        shelf.push(buffer);
+    });
 }

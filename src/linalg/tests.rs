@@ -1,7 +1,7 @@
 //! Every size-dependent primitive against `ndarray` and `ndarray-linalg`, on both sides of its threshold.
 
 use ndarray::Array2;
-use ndarray_linalg::{Determinant, Inverse};
+use ndarray_linalg::{Determinant, EigVals, EigValsh, Inverse, SVD, UPLO};
 use rand::SeedableRng;
 use rand_distr::{Distribution, StandardNormal};
 
@@ -50,6 +50,41 @@ fn factorisations_match_lapack() {
         assert_close(&(&definite * factor.solve(&b)), &b, 1e-11);
         assert_close(&(&definite * factor.inverse()), &Matrix::identity(size), 1e-11);
         assert!((-definite).cholesky().is_err());
+    }
+}
+
+#[test]
+fn large_products_of_thin_factors_match_ndarray() {
+    for (rows, inner, cols) in [(9000, 1, 1), (1, 9000, 1), (300, 40, 1), (1, 600, 600), (600, 1, 600), (70, 80, 90)] {
+        let (a, b) = (gaussian(1, rows, inner), gaussian(2, inner, cols));
+        let padded = gaussian(3, inner, 2).beside(&b);
+        for product in [&a * &b, a.t().t_mul(&b), a.mul_t(&b.t()), a.times_block(&padded, 0, 2..cols + 2)] {
+            assert_close(&product, &a.dot(&b).into(), 1e-12);
+        }
+    }
+}
+
+#[test]
+fn spectra_match_ndarray_linalg() {
+    for (rows, cols) in [(1, 1), (1, 4), (4, 1), (5, 5), (40, 7), (7, 40)] {
+        let a = gaussian(1, rows, cols);
+        let (values, right) = a.singular().unwrap();
+        let mut expected = Array2::from(&a).svd(false, false).unwrap().1.to_vec();
+        expected.resize(cols, 0.0);
+        assert_close(&Matrix::column(&values), &Matrix::column(&expected), 1e-13);
+        assert_close(&right.gram(), &Matrix::identity(cols), 1e-13);
+        assert_close(&right.scaled(|i| values[i], |_| 1.0).gram(), &a.gram(), 1e-13);
+
+        let (values, vectors) = a.gram().symmetric_eigen().unwrap();
+        let expected = Array2::from(a.gram()).eigvalsh(UPLO::Lower).unwrap().to_vec();
+        assert_close(&Matrix::column(&values), &Matrix::column(&expected), 1e-13);
+        assert_close(&Matrix::from_diagonal(&values).congruence(&vectors.t()), &a.gram(), 1e-13);
+
+        let square = gaussian(2, cols, cols);
+        let found = square.eigenvalues().unwrap();
+        for value in Array2::from(&square).eigvals().unwrap() {
+            assert!(found.iter().any(|(re, im)| (re - value.re).hypot(im - value.im) < 1e-11));
+        }
     }
 }
 
@@ -154,15 +189,6 @@ fn the_triangular_factor_keeps_the_gram_matrix_and_refuses_what_is_not_finite() 
             x[(rows - 1, cols / 2)] = if cols % 2 == 0 { f64::NAN } else { f64::INFINITY };
             assert_eq!(triangular_factor(&[&x, &y]), Err(LinalgError::NonFinite));
         }
-    }
-}
-
-#[test]
-fn symmetric_products_match_plain_ones() {
-    for size in [3, 21, 48, 101] {
-        let a = gaussian(1, size, 30);
-        let b = &a * gaussian(2, 30, 30).symmetrised();
-        assert_close(&a.symmetric_mul_t(&b), &a.mul_t(&b), 1e-13);
     }
 }
 

@@ -1,21 +1,12 @@
 //! A list of numbers in a recycled buffer.
 
 use std::ops::{Deref, DerefMut};
-use std::ptr::NonNull;
 
 use super::pool;
 
 /// A fixed-length list of numbers whose buffer is reused after it is dropped. It dereferences to `[f64]`.
-pub struct Vector {
-    /// Owned, with `pool::capacity(len)` initialised numbers.
-    buffer: NonNull<f64>,
-    len: usize,
-}
-
-// SAFETY: it owns its buffer as a `Box<[f64]>` would.
-unsafe impl Send for Vector {}
-// SAFETY: likewise.
-unsafe impl Sync for Vector {}
+#[derive(Default, PartialEq)]
+pub struct Vector(pub(super) Box<[f64]>);
 
 /// `copy_from_slice`, without the call to `memcpy` that costs more than a short copy does.
 #[inline(always)]
@@ -40,19 +31,14 @@ impl Vector {
     /// `len` numbers left over from the buffer's last use, for a caller that overwrites them all.
     #[inline(always)]
     pub(super) fn stale(len: usize) -> Self {
-        Self { buffer: pool::take(len), len }
+        Self(pool::take(1, len))
     }
 
     /// `len` zeros.
     #[inline(always)]
     pub fn zeros(len: usize) -> Self {
         let mut vector = Self::stale(len);
-        if len <= pool::SMALLEST {
-            // SAFETY: every buffer has this many numbers.
-            unsafe { vector.buffer.cast().write([0.0; pool::SMALLEST]) }
-        } else {
-            vector.fill(0.0);
-        }
+        vector.fill(0.0);
         vector
     }
 
@@ -82,8 +68,9 @@ impl Vector {
 impl Drop for Vector {
     #[inline(always)]
     fn drop(&mut self) {
-        // SAFETY: the buffer is ours, and has the capacity for `len`.
-        unsafe { pool::give(self.buffer, self.len) }
+        if !self.is_empty() {
+            pool::give(std::mem::take(&mut self.0));
+        }
     }
 }
 
@@ -92,22 +79,20 @@ impl Deref for Vector {
 
     #[inline(always)]
     fn deref(&self) -> &[f64] {
-        // SAFETY: the buffer holds at least `len` initialised numbers.
-        unsafe { std::slice::from_raw_parts(self.buffer.as_ptr(), self.len) }
+        &self.0
     }
 }
 
 impl DerefMut for Vector {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [f64] {
-        // SAFETY: as in `deref`.
-        unsafe { std::slice::from_raw_parts_mut(self.buffer.as_ptr(), self.len) }
+        &mut self.0
     }
 }
 
-impl Default for Vector {
-    fn default() -> Self {
-        Self::stale(0)
+impl AsRef<[f64]> for Vector {
+    fn as_ref(&self) -> &[f64] {
+        self
     }
 }
 
@@ -120,10 +105,8 @@ impl From<&[f64]> for Vector {
 
 impl From<Vec<f64>> for Vector {
     /// Takes over the buffer, so that a long log is not copied.
-    fn from(mut values: Vec<f64>) -> Self {
-        let len = values.len();
-        values.resize(pool::capacity(len), 0.0);
-        Self { buffer: NonNull::from(Box::leak(values.into_boxed_slice())).cast(), len }
+    fn from(values: Vec<f64>) -> Self {
+        Self(values.into())
     }
 }
 
@@ -131,12 +114,6 @@ impl Clone for Vector {
     #[inline(always)]
     fn clone(&self) -> Self {
         Self::from(&**self)
-    }
-}
-
-impl PartialEq for Vector {
-    fn eq(&self, other: &Self) -> bool {
-        **self == **other
     }
 }
 

@@ -3,7 +3,7 @@
 use statrs::function::gamma::digamma;
 
 use super::rows::{LaggedRows, median};
-use crate::linalg::{Gram, Matrix, Vector, axpy, dot, triangle, vectorised};
+use crate::linalg::{Cholesky, Gram, Matrix, Vector, dot, triangle};
 
 /// A share of a sum of squares that is lost to rounding.
 const ROUNDING: f64 = 1e-13;
@@ -40,11 +40,13 @@ impl Scorer {
             switch: rarity,
         };
         let (spread, whole) = (rows.medians(|value| value * value), rows.gram(0..rows.len()));
-        let factors: Vec<Matrix> =
+        let factors: Vec<Cholesky> =
             rows.blocks(2 * rows.shortest()).map(|block| scorer.factor(&rows.gram(block))).collect();
         for j in first_output..size {
-            let mut noise: Vec<f64> =
-                factors.iter().map(|l| l[(j, j)].powi(2) / (2 * rows.shortest() - j) as f64).collect();
+            let mut noise: Vec<f64> = factors
+                .iter()
+                .map(|factor| factor.lower()[(j, j)].powi(2) / (2 * rows.shortest() - j) as f64)
+                .collect();
             // A law that is exact for a while would otherwise outweigh everything, and end at every small blemish.
             scorer.floor[j] = 0.05 * median(&mut noise) + 1e-9 * spread[j] + 1e-12 * whole.at(j, j) / whole.count;
         }
@@ -52,30 +54,14 @@ impl Scorer {
     }
 
     /// The Cholesky factor, whose squared diagonal holds each entry's residual sum of squares given those before it.
-    fn factor(&self, gram: &Gram) -> Matrix {
-        let (size, packed) = (gram.size(), gram.packed());
-        let mut factor = Matrix::zeros(size, size);
-        vectorised(
-            #[inline(always)]
-            || {
-                // Column by column, as the entries of a column do not wait for each other.
-                for j in 0..size {
-                    let (row, lower) = factor.flat_mut()[j * size..].split_at_mut(size);
-                    let residual = (gram.at(j, j) - dot(&row[..j], row)).max(0.0);
-                    row[j] = (residual + ROUNDING * gram.at(j, j) + 1e-200).sqrt();
-                    let inverse = row[j].recip();
-                    for (i, below) in (j + 1..).zip(lower.chunks_exact_mut(size)) {
-                        below[j] = (packed[triangle(i) + j] - dot(&row[..j], below)) * inverse;
-                    }
-                }
-            },
-        );
-        factor
+    fn factor(&self, gram: &Gram) -> Cholesky {
+        let pivot = |j: usize, residual: f64| Some(residual.max(0.0) + ROUNDING * gram.at(j, j) + 1e-200);
+        Cholesky::with_pivots(gram.size(), |i| &gram.packed()[triangle(i)..], pivot).expect("every pivot is taken")
     }
 
     /// Entry j's residual sum of squares, with the floor.
-    fn residual(&self, gram: &Gram, factor: &Matrix, j: usize) -> f64 {
-        factor[(j, j)].powi(2) + self.floor[j] * gram.count
+    fn residual(&self, gram: &Gram, factor: &Cholesky, j: usize) -> f64 {
+        factor.lower()[(j, j)].powi(2) + self.floor[j] * gram.count
     }
 
     /// (N/2)·ln det of the residual covariance, without the bias that makes short stretches look good.
@@ -90,22 +76,12 @@ impl Scorer {
     }
 
     pub fn law(&self, gram: &Gram) -> Law {
-        let factor = self.factor(gram);
-        let size = gram.size();
-        let (mut whitener, mut log_spread) = (Matrix::zeros(size - self.first_output, size), 0.0);
-        for j in self.first_output..size {
-            let spread = (self.residual(gram, &factor, j) / (gram.count - j as f64).max(1.0)).sqrt();
-            log_spread += spread.ln();
-            // Row j of the factor's inverse, scaled to a residual of unit variance.
-            let row = whitener.row_mut(j - self.first_output);
-            row[j] = factor[(j, j)] / spread;
-            for i in (0..=j).rev() {
-                row[i] /= factor[(i, i)];
-                let weight = -row[i];
-                axpy(&mut row[..i], weight, &factor.row(i)[..i]);
-            }
-        }
-        Law { whitener: whitener.t(), log_spread }
+        let (factor, first, size) = (self.factor(gram), self.first_output, gram.size());
+        let spread = |j: usize| (self.residual(gram, &factor, j) / (gram.count - j as f64).max(1.0)).sqrt();
+        // The last rows of the factor's inverse, each scaled to a residual of unit variance.
+        let scales = Vector::from_fn(size - first, |i| factor.lower()[(first + i, first + i)] / spread(first + i));
+        let whitener = factor.inverse_lower().block(first..size, 0..size).scaled(|i| scales[i], |_| 1.0).t();
+        Law { whitener, log_spread: (first..size).map(|j| spread(j).ln()).sum() }
     }
 
     /// Whether two sets of rows differ in their coefficients, and not just in the size of their noise:
