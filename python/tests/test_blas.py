@@ -30,7 +30,7 @@ print(blas.openblas_get_num_threads(), digest)
 @pytest.mark.skipif(sys.platform != "linux", reason="finds OpenBLAS through /proc")
 def test_the_thread_count_is_left_alone_and_changes_no_bit():
     def run(threads):
-        return subprocess.check_output([sys.executable, "-c", PROGRAM, str(threads)], text=True).split()
+        return subprocess.check_output([sys.executable, "-P", "-c", PROGRAM, str(threads)], text=True).split()
 
     (one, alone), (three, threaded) = run(1), run(3)
     assert (one, three) == ("1", "3")
