@@ -1,7 +1,7 @@
 //! Transitions collected into the rows that estimators and files take, and rows played back as transitions.
 
 use crate::clustering::Transition;
-use crate::estimation::Samples;
+use crate::estimation::{Rows, Samples};
 use crate::linalg::{Matrix, Vector};
 
 #[derive(Debug, Clone, Default)]
@@ -36,11 +36,11 @@ impl SampleLog {
 }
 
 /// Each pair of consecutive rows, about the `rest` state and input. A log does not say which part was a probe.
-pub(super) fn transitions<'a>(samples: &'a Samples, rest: [&'a [f64]; 2]) -> impl Iterator<Item = Transition> {
+pub(super) fn transitions<'a>(rows: Rows<'a>, rest: [&'a [f64]; 2]) -> impl Iterator<Item = Transition> {
+    let Rows { samples, .. } = rows;
     let about = |row: &[f64], rest: &[f64]| Vector::from_fn(row.len(), |i| row[i] - rest.get(i).unwrap_or(&0.0));
     let (state, probe) = (move |k| about(samples.states.row(k), rest[0]), Vector::zeros(samples.inputs.cols()));
-    let rows = samples.runs.iter().flat_map(|run| (run.start..run.end.saturating_sub(1)).map(|k| (k, k == run.start)));
-    rows.map(move |(k, is_first)| {
-        Transition::new(&state(k), &about(samples.inputs.row(k), rest[1]), &state(k + 1), &probe, is_first)
+    rows.transitions().map(move |(k, earlier)| {
+        Transition::new(&state(k), &about(samples.inputs.row(k), rest[1]), &state(k + 1), &probe, earlier == 0)
     })
 }

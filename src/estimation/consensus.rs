@@ -31,6 +31,8 @@ pub(super) struct SubsetFit {
     pub members: Vec<usize>,
     /// Per input, the residuals' standard deviation.
     pub noise: Vector,
+    /// Whether its members move in every direction of the state, as the late rows of a transient do not.
+    pub is_determined: bool,
     /// Takes regressors to a vector whose squared length is their leverage.
     reach: Matrix,
 }
@@ -95,12 +97,29 @@ impl Excerpt {
         let squares = (u - x.mul_t(&coefficients)).gram();
         let noise = Vector::from_fn(squares.rows(), |i| (squares[(i, i)] / freedom as f64).sqrt().max(ROUNDING));
         let gram = x.gram();
-        Some(SubsetFit { coefficients, members, noise, reach: whitener(&gram, &gram).ok()? })
+        let is_determined = gram.first_dependent(1e-8).is_none();
+        Some(SubsetFit { coefficients, members, noise, is_determined, reach: whitener(&gram, &gram).ok()? })
     }
 
-    /// Whether a law's members move in every direction of the state, as the late rows of a transient do not.
-    pub fn is_determined(&self, law: &SubsetFit) -> bool {
-        self.regressors.select_rows(&law.members).gram().first_dependent(1e-8).is_none()
+    /// The least and the greatest value of each input.
+    pub fn extremes(&self) -> Vec<[f64; 2]> {
+        let widened = |[low, high]: [f64; 2], &value: &f64| [low.min(value), high.max(value)];
+        (0..self.targets.cols()).map(|a| self.targets.col(a).iter().fold([f64::MAX, f64::MIN], widened)).collect()
+    }
+
+    /// The law of all rows but those with an input at its `extremes`, if those determine one. Clipped rows are among
+    /// the latter, and lie so far out that a fit which includes them bends to meet them.
+    pub fn fit_inside(&self, extremes: &[[f64; 2]]) -> Option<SubsetFit> {
+        let is_inside =
+            |&i: &usize| self.targets.row(i).iter().zip(extremes).all(|(input, ends)| !ends.contains(input));
+        let all = 0..self.targets.rows();
+        let inside: Vec<usize> = all.clone().filter(is_inside).collect();
+        let is_enough = inside.len() >= 4 * self.regressors.cols();
+        is_enough
+            .then(|| self.fit(inside))
+            .flatten()
+            .filter(|law| law.is_determined)
+            .or_else(|| self.fit(all.collect()))
     }
 
     /// Fits to short stretches, which find a phase of the log, and to a few rows from anywhere, which find rows
@@ -176,7 +195,7 @@ impl Excerpt {
             // If all rows nearly obey one law, those with the lesser part of the signal must not overrule it:
             // rounding gives them laws of their own.
             let is_faint = whole.size() < 0.02 && spread * spread < 0.5 * self.targets.flat().len() as f64;
-            law.members.len() >= core && self.is_determined(law) && !is_faint && unexplained < 0.7 * whole.size()
+            law.members.len() >= core && law.is_determined && !is_faint && unexplained < 0.7 * whole.size()
         };
         let evidence = |law: &SubsetFit| law.members.len() as f64 * (whole.size() / law.size()).ln();
         grown.filter(stands_out).max_by(|a, b| evidence(a).total_cmp(&evidence(b)))

@@ -70,7 +70,8 @@ impl GainEstimate {
     }
 }
 
-/// Estimates the gain of the controller behind the samples. The last row of each run is not used.
+/// Estimates the gain of the controller behind the samples. The last row of each run is not used. This is the
+/// bare estimate: the hippocampus first screens the rows, and then checks it.
 pub fn estimate_gain(samples: &Samples, estimator: Estimator) -> Result<GainEstimate, EstimationError> {
     Moments::new(samples.into(), false)?.gain(estimator)
 }

@@ -28,6 +28,15 @@ pub struct ModelEstimate {
 }
 
 impl ModelEstimate {
+    /// Whether it is finite, and has `n` states and `m` inputs.
+    pub(crate) fn fits(&self, n: usize, m: usize) -> bool {
+        let Plant { a, b, .. } = &self.plant;
+        (a.shape(), b.shape()) == ((n, n), (n, m))
+            && a.is_finite()
+            && b.is_finite()
+            && self.uncertainty.as_ref().is_none_or(|error| error.fits((n, n + m)))
+    }
+
     /// A plant that is known exactly.
     pub fn exact(plant: Plant) -> Self {
         let excitation_margin = Vector::from_fn(plant.inputs(), |_| f64::INFINITY);

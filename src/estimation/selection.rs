@@ -61,9 +61,13 @@ impl Selection {
         let mut selection = Self::without_glitches(samples, runs);
         runs.iter().for_each(|run| selection.exclude_held(&samples.inputs, run));
         let excerpt = Excerpt::new(selection.rows(samples));
-        let Some(whole) = excerpt.fit((0..excerpt.targets.rows()).collect()) else { return selection };
+        let extremes = excerpt.extremes();
+        let Some(whole) = excerpt.fit_inside(&extremes) else { return selection };
         let consensus = excerpt.consensus(&whole);
-        let limits = Limits::find(&excerpt, consensus.as_ref().unwrap_or(&whole));
+        let limits = match &consensus {
+            Some(law) => Limits::find(&excerpt, law, &law.members, &extremes),
+            None => Limits::find(&excerpt, &whole, &Vec::from_iter(0..excerpt.targets.rows()), &extremes),
+        };
         if consensus.is_none() && limits.is_none() {
             return selection;
         }
@@ -136,29 +140,40 @@ struct Limits {
 
 impl Limits {
     /// Rows are chosen by the command and not by the logged input, since a choice by its noise would bias the gain.
-    fn find(excerpt: &Excerpt, start: &SubsetFit) -> Option<Self> {
+    fn find(excerpt: &Excerpt, start: &SubsetFit, rows: &[usize], extremes: &[[f64; 2]]) -> Option<Self> {
         let (mut limits, mut refitted) = (None, None);
         for _ in 0..6 {
             let law: &SubsetFit = refitted.as_ref().unwrap_or(start);
             let range = |a: usize| {
                 let pair =
                     |&i: &usize| (dot(law.coefficients.row(a), excerpt.regressors.row(i)), excerpt.targets[(i, a)]);
-                let mut pairs: Vec<(f64, f64)> = start.members.iter().map(pair).collect();
+                let mut pairs: Vec<(f64, f64)> = rows.iter().map(pair).collect();
                 pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
                 let (noise, side) = (law.noise[a], pairs.len() / 2);
-                let low = ceiling(pairs[..side].iter().map(|(command, input)| (-command, -input)), noise);
-                2.0 * noise - low..ceiling(pairs[side..].iter().rev().copied(), noise) - 2.0 * noise
+                // However few the rows at an extreme, it is a limit if the law clearly asks for more in one of them.
+                // That holds while the margins leave at least half of the range.
+                let is_sharp = extremes[a][1] - extremes[a][0] > 8.0 * noise;
+                let shown = |end: usize, sign: f64| {
+                    let is_cut = |i: &usize| {
+                        excerpt.targets[(*i, a)] == extremes[a][end]
+                            && sign * (pair(i).0 - extremes[a][end]) > 0.0
+                            && !law.admits(excerpt.targets.row(*i), excerpt.regressors.row(*i))
+                    };
+                    if is_sharp && rows.iter().any(is_cut) { sign * extremes[a][end] } else { f64::INFINITY }
+                };
+                let low =
+                    ceiling(pairs[..side].iter().map(|(command, input)| (-command, -input)), noise).min(shown(0, -1.0));
+                2.0 * noise - low..ceiling(pairs[side..].iter().rev().copied(), noise).min(shown(1, 1.0)) - 2.0 * noise
             };
             let ranges: Vec<Range<f64>> = (0..law.noise.len()).map(range).collect();
             if ranges.iter().all(|range| range.start.is_infinite() && range.end.is_infinite()) {
                 break;
             }
             let found = Self { coefficients: law.coefficients.clone(), ranges };
-            let inside = start.members.iter().copied().filter(|&i| found.admits(excerpt.regressors.row(i)));
+            let inside = rows.iter().copied().filter(|&i| found.admits(excerpt.regressors.row(i)));
             // Limits that leave hardly any rows are the noise's doing, as when the input is bang-bang.
-            let Some(law) = excerpt
-                .fit(inside.collect())
-                .filter(|law| 10 * law.members.len() > start.members.len() && excerpt.is_determined(law))
+            let Some(law) =
+                excerpt.fit(inside.collect()).filter(|law| 10 * law.members.len() > rows.len() && law.is_determined)
             else {
                 break;
             };

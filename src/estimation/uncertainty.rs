@@ -50,6 +50,11 @@ impl Uncertainty {
         Matrix::from_flat(self.row_shape.rows(), self.column_shape.rows(), margins(&self.deviations))
     }
 
+    /// Whether it is finite, and the error of a matrix of this shape.
+    pub(crate) fn fits(&self, shape: (usize, usize)) -> bool {
+        (self.row_shape.rows(), self.column_shape.rows()) == shape && self.deviations.is_finite()
+    }
+
     /// The deviations, each in the estimate's shape.
     pub(crate) fn each(&self) -> impl Iterator<Item = Matrix> {
         let (rows, cols) = (self.row_shape.rows(), self.column_shape.rows());

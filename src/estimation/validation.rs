@@ -107,12 +107,18 @@ impl TrialTest {
             let memory = (lagged[a] / pooled.at(a, a)).clamp(0.0, 0.9);
             (pooled.count / pooled.at(a, a) * (1.0 - memory) / (1.0 + memory)).sqrt()
         };
-        let mut statistic = 0.0;
+        // What each row has in common is fitted with each trial weighted by its own spread. The plain mean would charge
+        // a trial that barely moves in some direction with the chance errors of those that do.
+        let (mut statistic, mut common, mut precision) = (0.0, Matrix::zeros(n, m), Matrix::zeros(n, n));
         for gram in &grams {
-            let excess = gram.block(m..m + n, 0..m) - pooled.block(m..m + n, 0..m) * (gram.count / pooled.count);
             let states = gram.block(m..m + n, m..m + n);
-            statistic += (whitener(&states, &states).ok()? * excess.scaled(|_| 1.0, weight)).norm().powi(2);
+            let white = whitener(&states, &states).ok()?;
+            let found = &white * gram.block(m..m + n, 0..m).scaled(|_| 1.0, weight);
+            statistic += found.norm().powi(2);
+            common.add_scaled(gram.count, &white.t_mul(&found));
+            precision.add_scaled(gram.count.powi(2), &white.gram());
         }
+        statistic = (statistic - (whitener(&precision, &precision).ok()? * common).norm().powi(2)).max(0.0);
         let p_value = ChiSquared::new(freedom).ok().filter(|_| statistic.is_finite())?.sf(statistic);
         Some(Self { trials: grams.len(), p_value, share_one_gain: p_value >= 1e-3 })
     }

@@ -30,7 +30,7 @@ pub struct CostFit {
     /// The start and each iterate after it.
     pub history: Vec<FitStep>,
     pub(super) problem: Problem,
-    pub(super) end: Iterate,
+    pub(super) end: Candidate,
 }
 
 /// One iterate of a fit.
@@ -43,7 +43,7 @@ pub struct FitStep {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Iterate {
+pub(super) struct Candidate {
     pub theta: Vector,
     pub solutions: Vec<Lqr>,
     pub residual: Vector,
@@ -95,7 +95,7 @@ pub fn fit_cost(observations: &[Observation], options: &FitOptions) -> Result<Co
 
 /// The first of ever shorter shares of a step whose `attempt` gains anything, with that gain. A step `descends`
 /// if its model was taken at the current gains; one that was not may lead uphill, and is given up early.
-fn backtrack(attempt: impl Fn(f64) -> Option<(Iterate, f64)>, descends: bool) -> Option<(Iterate, f64)> {
+fn backtrack(attempt: impl Fn(f64) -> Option<(Candidate, f64)>, descends: bool) -> Option<(Candidate, f64)> {
     const SHRINK: f64 = 0.4;
     let mut longer = f64::NEG_INFINITY;
     for share in (0..8).map(|k| SHRINK.powi(k)) {
@@ -112,7 +112,7 @@ fn backtrack(attempt: impl Fn(f64) -> Option<(Iterate, f64)>, descends: bool) ->
     None
 }
 
-impl Iterate {
+impl Candidate {
     fn squares(&self) -> f64 {
         dot(&self.residual, &self.residual)
     }
@@ -124,17 +124,17 @@ impl Iterate {
 }
 
 impl Problem {
-    fn iterate(&self, theta: Vector) -> Option<Iterate> {
+    fn iterate(&self, theta: Vector) -> Option<Candidate> {
         self.solve(&theta).map(|solutions| self.measured(theta, solutions))
     }
 
-    fn measured(&self, theta: Vector, solutions: Vec<Lqr>) -> Iterate {
+    fn measured(&self, theta: Vector, solutions: Vec<Lqr>) -> Candidate {
         let residual =
             self.residual(&theta, self.terms.iter().zip(&solutions).map(|(term, lqr)| &lqr.gain - &term.gain));
-        Iterate { theta, solutions, residual }
+        Candidate { theta, solutions, residual }
     }
 
-    fn at_optimum(&self, iterate: &Iterate) -> Result<Linear, LinalgError> {
+    fn at_optimum(&self, iterate: &Candidate) -> Result<Linear, LinalgError> {
         let optima = self.optima(&self.cost(&iterate.theta), &iterate.solutions)?;
         Linear::new(self.jacobian(&self.state, &optima), &iterate.residual, &iterate.theta)
     }
@@ -148,7 +148,7 @@ impl Problem {
 
     /// The start, with S enlarged for as long as that brings its gains clearly closer. A linear fit shrinks an S of
     /// the wrong shape towards zero, and so small a centre would hold the fit back.
-    fn enlarged(&self, mut start: Iterate, floor: f64) -> Iterate {
+    fn enlarged(&self, mut start: Candidate, floor: f64) -> Candidate {
         while start.squares() > floor && !start.is_exact() {
             let theta =
                 Vector::from_fn(start.theta.len(), |k| start.theta[k] * if k < self.state.len() { 3.0 } else { 1.0 });
@@ -201,7 +201,7 @@ impl Problem {
         gain.scaled(|_| 1.0, |j| self.scales[j].recip())
     }
 
-    fn record(&self, iterate: &Iterate) -> FitStep {
+    fn record(&self, iterate: &Candidate) -> FitStep {
         let (mut errors, mut sizes) = (0.0, 0.0);
         for (term, lqr) in self.terms.iter().zip(&iterate.solutions) {
             errors += self.unscaled_gain(&(&lqr.gain - &term.gain)).norm().powi(2);
@@ -214,7 +214,7 @@ impl Problem {
         }
     }
 
-    fn finish(self, end: Iterate, history: Vec<FitStep>, structure: Structure) -> CostFit {
+    fn finish(self, end: Candidate, history: Vec<FitStep>, structure: Structure) -> CostFit {
         let (FitStep { state_weight, misfit }, scaled) = (self.record(&end), self.cost(&end.theta));
         let factor = self.normaliser(&scaled);
         let unscale = |lqr: &Lqr| Lqr {

@@ -117,7 +117,7 @@ impl Scenario {
         context.require(size >= 0.0, "probe_size", "a number, 0 or more")?;
         let probe = Probe { shape: shared.probe, size, states, inputs, noise: context.noise("probe") };
         let course = Course { reference: reference.clone(), ..course(shared.trials, shared.steps, &*plant, &context)? };
-        let clusterer = self.clusterer("clusterer", has_rounds, &context)?;
+        let clusterer = Some(self.clusterer("clusterer", has_rounds, &context)?);
         Ok(Cast {
             streams,
             cost,
@@ -170,7 +170,7 @@ impl Scenario {
         )?;
         let (hippocampus, clusterer) = (
             (roles.hippocampus.build)(&role("hippocampus"))?,
-            self.clusterer("expert's clusterer", plant.is_constant(), &context)?,
+            Some(self.clusterer("expert's clusterer", plant.is_constant(), &context)?),
         );
         Ok(InferenceCast {
             stage: Stage { name, plant, settings, course, clusterer },
@@ -187,14 +187,14 @@ impl Scenario {
         actor: &'static str,
         needless: bool,
         context: &Context<'_>,
-    ) -> Result<Option<Box<dyn Clusterer>>, InputError> {
+    ) -> Result<Box<dyn Clusterer>, InputError> {
         if needless && !self.names_a_clusterer() {
-            return Ok(Some(Box::new(Single)));
+            return Ok(Box::new(Single));
         }
         let context = Context { table: "clusterer", actor, ..*context };
         let clusterer = (self.clusterer.build)(&context)?;
         context.require_truth(clusterer.needs_truth())?;
-        Ok(Some(clusterer))
+        Ok(clusterer)
     }
 
     fn cost(&self, context: &Context<'_>) -> Result<Cost, InputError> {

@@ -87,7 +87,7 @@ impl<'a> LogCast<'a> {
                 let known = roles.iter().map(|&role| role.to_owned()).collect();
                 return refuse(Problem::Unknown { what: "role of this command", name: table.to_owned(), known });
             } else if let Some(other) =
-                implied.iter().find(|other| other.key == given.key && other.value != given.value)
+                implied.iter().find(|other| given.key.starts_with(&other.key) && other.value != given.value)
             {
                 return refuse(format!("{} says otherwise; give only one of them", other.origin).into());
             }
@@ -109,7 +109,7 @@ impl<'a> LogCast<'a> {
     ) -> Result<T, InputError> {
         let key = format!("{}.kind", R::NAME);
         if self.document.find(&key).is_none() {
-            self.document.set(&key, Value::from(default), "the default")?;
+            self.document.set(&key, Value::from(default), "`set=`")?;
         }
         let Chosen { kind, shared, build } = Chosen::<R, S>::read(self.registry, &self.document, R::NAME)?;
         self.kinds.insert(R::NAME, kind);
@@ -149,7 +149,7 @@ impl<'a> LogCast<'a> {
         Ok(ended.take::<NeocortexActor>(neocortex).lesson.expect("it did not stop"))
     }
 
-    /// The striatum, with rounds if it needs them or if the user names a neocortex.
+    /// The striatum, with rounds if it needs them.
     fn striatum(&mut self, premises: &Premises, given: Option<&Plant>) -> Result<StriatumActor, InputError> {
         let mut known = Cost { discount: premises.brief.discount, ..Cost::identity(self.size.0, self.size.1) };
         if let InputWeight::Given(weight) = &premises.input_weight {
@@ -157,9 +157,14 @@ impl<'a> LogCast<'a> {
         }
         let names_neocortex = self.names("neocortex");
         self.build("constrained", |kind: Box<dyn Striatum>, shared: StriatumSettings, context| {
-            let protocol = if kind.needs_policy() || names_neocortex { Protocol::Rounds } else { Protocol::OneFit };
+            let protocol = if kind.needs_policy() { Protocol::Rounds } else { Protocol::OneFit };
+            context.require(
+                kind.needs_policy() || !names_neocortex,
+                "kind",
+                "one that asks the neocortex, such as `gradient`, or no neocortex",
+            )?;
             let is_discrete = given.is_none_or(|plant| plant.domain == Domain::Discrete);
-            let expected = "`constrained` and no neocortex for a continuous expert: rounds are in discrete time";
+            let expected = "`constrained` for a continuous expert: rounds are in discrete time";
             context.require(protocol == Protocol::OneFit || is_discrete, "kind", expected)?;
             let mut actor = StriatumActor::new(kind, protocol, shared.start(&known, context)?, shared.max_rounds);
             (actor.input_weight, actor.recorded) = (premises.input_weight.clone(), Some(Vec::new()));

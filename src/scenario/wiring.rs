@@ -143,7 +143,7 @@ impl Wiring<'_> {
         let (expert, hippocampus, striatum) =
             (self.system.reserve("expert"), self.system.reserve("hippocampus"), self.system.reserve("striatum"));
         let plant =
-            if actor.protocol == Protocol::Rounds { PlantSource::Neocortex } else { PlantSource::Demonstration };
+            if actor.protocol == Protocol::Rounds { PlantSource::Elsewhere } else { PlantSource::Demonstration };
         let brief = Brief { plant, knows_truth, delay: 0, discount: cost.discount };
         self.system.place(hippocampus, HippocampusActor::new(cast.hippocampus, striatum, brief));
         (actor.neocortex, actor.recorded) = (Some(neocortex), self.tape.is_some().then(Vec::new));

@@ -1,8 +1,10 @@
 //! What every kind of a role must do. Each test runs all registered kinds: the built-in ones, the examples', and some
 //! with no gain or no matrices, written as a downstream crate would.
 
-use limbic::actors::{Expert, NoSettings, Registry, Response, Simulator};
-use limbic::files::Log;
+use limbic::actors::{Expert, NoSettings, Registry, Response, Simulator, Streams};
+use limbic::control::Plant;
+use limbic::estimation::Samples;
+use limbic::files::{Log, Model};
 use limbic::linalg::{Matrix, Vector};
 use limbic::runtime::{Fault, Status};
 use limbic::scenario::Kinds;
@@ -152,6 +154,24 @@ fn every_hippocampus_gives_the_same_gain_in_a_run_and_on_its_log_with_intervals_
         }
         assert!(held >= 34, "{kind}: {held} of 40");
         repeatable("power-system", &[&choice]);
+    }
+}
+
+#[test]
+fn every_hippocampus_gets_the_states_that_a_late_expert_predicts() {
+    // x' = 0.9x + u + w, under u = −0.5·(0.9x[k−1] + u[k−1]) + e.
+    let mut noise = Streams::default().stream("test", "noise");
+    let (mut x, mut u) = (vec![1.0], vec![0.0]);
+    for k in 0..4000 {
+        x.push(0.9 * x[k] + u[k] + noise.normal());
+        u.push(-0.5 * (0.9 * x[k] + u[k]) + 0.1 * noise.normal());
+    }
+    let log = Log::from_samples(Samples::single_run(Matrix::column(&x), Matrix::column(&u)), None);
+    let model = Model::new(Plant::discrete([[0.9]].into(), [[1.0]].into()));
+    for kind in kinds_of("hippocampus", 4) {
+        let options = InferOptions { delay: 1, ..InferOptions::default() };
+        let result = on_log(&[&format!("hippocampus.kind={kind}")]).infer(Some(&log), Some(&model), &options).unwrap();
+        assert!((result.main.gain[(0, 0)] - 0.5).abs() < 0.02, "{kind}");
     }
 }
 

@@ -61,12 +61,23 @@ fn the_constrained_striatum_is_valid_from_every_start() {
 
 #[test]
 fn clipped_inputs_do_not_bias_the_gain() {
+    // From a third of the rows down to one or two, which are those of the largest states.
+    for limit in [0.2, 0.5, 1.0, 2.0, 3.0] {
+        let group = &study("inference", &["trials=40", &format!("plant.input_limit={limit}")]).groups[0];
+        assert!(group.success.count >= 39 && quantiles(group, "gain_error").1 < 0.05, "{limit}: {group:?}");
+    }
     let result = run("power-system", &["plant.input_limit=1", "plant.sensor_noise=0", "expert.motor_noise=0"]);
     assert!(result.demonstration.unwrap().samples().unwrap().inputs.flat().contains(&1.0));
     assert!(
         largest_difference(&result.inference.unwrap().expert_gains[0], [[0.2857, 2.0596, 0.4455, -0.0789]].into())
             < 1e-4
     );
+}
+
+#[test]
+fn trials_that_decay_under_one_gain_get_no_warning() {
+    let warned = (0..100).filter(|seed| !run("power-system", &[&format!("seed={seed}")]).warnings.is_empty()).count();
+    assert!(warned <= 2, "{warned}");
 }
 
 #[test]

@@ -89,7 +89,7 @@ fn set_picks_the_kinds_and_trace_shows_their_messages() {
         assert!(events.iter().all(|event| event["span"]["actor"] == role));
         let (picked, default): (Value, _) = (serde_json::from_str(&printed).unwrap(), json(&folder, command));
         assert!(picked["kinds"][role] == kind || picked["method"] == kind);
-        assert!(["gain", "state_weight", "segments"].iter().any(|key| picked[key] != default[key]), "{kind}");
+        assert!(["gain", "state_weight", "shortest_mode"].iter().any(|key| picked[key] != default[key]), "{kind}");
     }
     let by_method = json(&folder, "learn power/learning.csv --method q-learning");
     assert_eq!(by_method, json(&folder, "learn power/learning.csv --set neocortex.kind=q-learning"));
@@ -105,7 +105,9 @@ fn a_choice_that_cannot_work_is_refused_with_the_cause() {
         ("infer", "--set striatum.kind=gradient --structure full", 2, "--structure"),
         ("infer", "--set striatum.kind=gradient --input-weight diagonal", 2, "can't fit R"),
         ("infer", "--set striatum.kind=gradient --set striatum.max_rounds=3", 1, "the striatum stalled"),
-        ("infer", "--set neocortex.kind=oracle", 2, "needs the true matrices"),
+        ("infer", "--set neocortex.kind=model", 2, "asks the neocortex"),
+        ("learn", "--set neocortex.kind=q-learning --set neocortex.window=50", 1, "no gain after the last row"),
+        ("infer", "--set striatum.kind=gradient --set neocortex.kind=oracle", 2, "needs the true matrices"),
         ("learn", "--method q-learning --set neocortex.kind=model", 2, "--method says otherwise"),
         ("learn", "--set neocortex.probe=white", 2, "unknown key `probe`"),
         ("learn", "--set neocortex.kind=fixed --set neocortex.gain=[9,9,9,9]", 1, "does not stabilise"),

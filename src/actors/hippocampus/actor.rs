@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use tracing::{info, warn};
 
+use super::recollection::on_rows;
 use super::{Demonstration, GivenPlant, Hippocampus, PlantSource, Recollection};
-use crate::actors::Cause;
 use crate::actors::identify::{examine, identify_linear};
 use crate::actors::messages::{Envelope, HippocampusInput, StriatumInput};
 use crate::actors::sample_log::SampleLog;
+use crate::actors::{Cause, Refusal};
 use crate::clustering::ModeId;
 use crate::clustering::partition::Partition;
 use crate::control::{Domain, Plant};
-use crate::estimation::{Estimator, ModelEstimate};
+use crate::estimation::{Estimator, ModelEstimate, predicted};
 use crate::files::{InputError, Log};
 use crate::inverse::InverseError;
 use crate::runtime::{Actor, Address, Fault, Outbox};
@@ -21,6 +22,8 @@ use crate::runtime::{Actor, Address, Fault, Outbox};
 const TARGET: &str = "limbic::hippocampus";
 /// How many rows on each side of a change of mode are not used, as its row is not certain.
 const MODE_MARGIN: usize = 2;
+/// The most modes that each get a warning for being left out.
+const NAMED_MODES: usize = 4;
 
 /// What is known of the expert before its samples.
 #[derive(Debug, Clone)]
@@ -62,7 +65,7 @@ impl HippocampusActor {
         }
         let mut modes: Vec<_> = (0..count).map(|mode| (mode, runs_of(mode, found, &log.samples.runs))).collect();
         modes.sort_by_key(|(_, runs)| std::cmp::Reverse(runs.iter().map(Range::len).sum::<usize>()));
-        let (mut memory, mut first_fault) = (Vec::new(), None);
+        let (mut memory, mut left_out, mut first_fault) = (Vec::new(), Vec::new(), None);
         for (mode, runs) in modes {
             let (plant, delay) = (self.brief.plant.clone(), self.brief.delay);
             match self.recall(mode, &Demonstration { log: log.clone(), runs, plant, delay, is_reported }, count > 1) {
@@ -76,30 +79,47 @@ impl HippocampusActor {
                 Err(fault) => {
                     let cause = fault.cause();
                     warn!(target: TARGET, mode, %cause, "mode left out");
-                    self.warnings.push(format!("mode {mode} is left out of the fit: {cause}"));
+                    left_out.push(format!("mode {mode} is left out of the fit: {cause}"));
                     first_fault.get_or_insert(fault);
                 }
             }
         }
+        let more = left_out.len().saturating_sub(NAMED_MODES);
+        self.warnings.extend(left_out.into_iter().take(NAMED_MODES));
+        self.warnings.extend((more > 0).then(|| format!("so are {more} more of the {count} modes")));
+        self.warnings.extend(on_rows(&memory));
         first_fault.filter(|_| memory.is_empty()).map_or(Ok(memory), Err)
     }
 
     /// The kind's recollection with its plant. One mode of several that no cost could explain must not spoil the rest.
-    fn recall(&mut self, mode: usize, shown: &Demonstration, has_others: bool) -> Result<Recollection, Fault> {
-        let mut recalled = Recollection { mode: mode as ModeId, ..self.kind.recall(shown)? };
-        let (gain, log) = (&recalled.gain.gain, &shown.log);
-        if gain.shape() != (log.inputs.len(), log.states.len()) || !gain.is_finite() {
-            return Err(Fault::failed("its gain has the wrong shape, or is NaN or infinite"));
+    fn recall(&mut self, mode: usize, logged: &Demonstration, has_others: bool) -> Result<Recollection, Fault> {
+        let log = &logged.log;
+        let identify = || identify_linear(log, &examine(log, logged.rows())?, None, Estimator::Auto);
+        // The prediction over a delay needs the plant first.
+        let (mut shown, given) = (logged.clone(), logged.plant.given());
+        let early = (logged.delay > 0 && given.is_none()).then(identify).transpose().map_err(Refusal::from)?;
+        let predictor = early.as_ref().map(|model| &model.plant).or(given.and_then(|given| given.for_rows.as_ref()));
+        if let Some(plant) = predictor.filter(|_| logged.delay > 0) {
+            let samples = Arc::new(predicted(logged.rows(), plant, logged.delay));
+            (shown.runs, shown.log) = (samples.runs.clone(), Arc::new(Log { samples, ..Log::clone(log) }));
+            shown.plant = given.cloned().map_or(PlantSource::Elsewhere, PlantSource::Given);
         }
-        match &shown.plant {
-            PlantSource::Given(given) => recalled.model = Some(ModelEstimate::exact(given.for_expert.clone())),
-            PlantSource::Demonstration if recalled.model.is_none() => {
-                let model = examine(log, shown.rows())
-                    .and_then(|moments| identify_linear(log, &moments, None, Estimator::Auto));
-                recalled.model = Some(model.map_err(|cause| cause.with_gain(gain))?);
+        let mut recalled = Recollection { mode: mode as ModeId, ..self.kind.recall(&shown)? };
+        if !recalled.fits(log) {
+            return Err(Fault::failed("its gain, plant or samples have the wrong shape, or are NaN or infinite"));
+        }
+        match (early, &logged.plant) {
+            (Some(model), _) => {
+                recalled.gain.add_prediction_error(logged.rows(), &model, logged.delay).map_err(Refusal::from)?;
+                recalled.model = Some(model);
+            }
+            (_, PlantSource::Given(given)) => recalled.model = Some(ModelEstimate::exact(given.for_expert.clone())),
+            (_, PlantSource::Demonstration) if recalled.model.is_none() => {
+                recalled.model = Some(identify().map_err(|cause| cause.with_gain(&recalled.gain.gain))?);
             }
             _ => {}
         }
+        let gain = &recalled.gain.gain;
         if let Some(ModelEstimate { plant, .. }) = &recalled.model
             && has_others
             && !plant.discounted(self.brief.discount).is_stabilised_by(gain)

@@ -1,14 +1,12 @@
 //! From the rows of one mode to the expert's gain and the plant that it acted on.
 
-use std::sync::Arc;
-
 use super::{Demonstration, LeftOut, LogEvidence, PlantSource, Recollection};
 use crate::actors::identify::{check_rows, examine, identify_linear};
 use crate::actors::{Cause, Refusal};
 use crate::control::Plant;
 use crate::estimation::{
     AffineLaw, Delay, Estimator, Exclusion, GainEstimate, Moments, Rows, SIGNIFICANT, Selection, TrialTest,
-    held_out_error, predicted,
+    held_out_error,
 };
 use crate::files::Log;
 
@@ -17,28 +15,18 @@ const NEARLY_LINEAR: f64 = 0.05;
 /// With more clipped rows than this among those used, the fit of the sensor noise goes wrong too.
 const MOST_CLIPPED: f64 = 0.06;
 
-/// Every estimator gets the same rows. Only `Auto` fits the noise, and so can tell whether the rest is more than noise.
+/// Every estimator gets the same rows. Only `Auto` fits the noise, and so can tell it from a delay or a misfit.
 pub(super) fn measure(shown: &Demonstration, estimator: Estimator) -> Result<Recollection, Refusal> {
-    let (log, logged, delay, is_checked) = (&*shown.log, shown.rows(), shown.delay, estimator == Estimator::Auto);
+    let (log, acted, delay, is_checked) = (&*shown.log, shown.rows(), shown.delay, estimator == Estimator::Auto);
     let given = shown.plant.given();
     let for_rows = given.and_then(|given| given.for_rows.as_ref());
-    // The prediction over a delay needs the plant first.
-    let early_model = (delay > 0 && given.is_none())
-        .then(|| examine(log, logged).and_then(|moments| identify_linear(log, &moments, None, estimator)))
-        .transpose()?;
-    let predictor = early_model.as_ref().map(|model| &model.plant).or(for_rows).filter(|_| delay > 0);
-    let mut handed_on = shown.clone();
-    if let Some(samples) = predictor.map(|plant| Arc::new(predicted(logged, plant, delay))) {
-        (handed_on.runs, handed_on.log) = (samples.runs.clone(), Arc::new(Log { samples, ..log.clone() }));
-    }
-    let acted = handed_on.rows();
 
     let selection = Selection::of_law(acted.samples, acted.runs);
     let rows = selection.rows(acted.samples);
     let held = selection.reasons.iter().filter(|&&reason| reason == Some(Exclusion::HeldInput)).count();
     let moving = rows.indices().count();
     if held > 9 * moving && moving < 5 * (log.states.len() + log.inputs.len()) {
-        examine(log, logged)?;
+        examine(log, acted)?;
         return Err(Cause::OpenLoop("it stands still while the states move").into());
     }
     let moments = examine(log, rows)?;
@@ -62,14 +50,9 @@ pub(super) fn measure(shown: &Demonstration, estimator: Estimator) -> Result<Rec
     }
     warnings.extend(check_clipping(&moments, &mut estimate, rows)?);
 
-    let model = match early_model {
-        Some(model) => estimate.add_prediction_error(logged, &model, delay).map(|()| Some(model))?,
-        None if matches!(shown.plant, PlantSource::Demonstration) => Some(
-            identify_linear(log, &moments, Some(&estimate), estimator)
-                .map_err(|cause| cause.with_gain(&estimate.gain))?,
-        ),
-        None => None,
-    };
+    let model = matches!(shown.plant, PlantSource::Demonstration)
+        .then(|| identify_linear(log, &moments, Some(&estimate), estimator));
+    let model = model.transpose().map_err(|cause| cause.with_gain(&estimate.gain))?;
     let stepping = for_rows.or(model.as_ref().map(|model| &model.plant)).filter(|_| delay == 0);
     if let Some(plant) = stepping.filter(|_| given.is_some() && is_checked && !is_confirmed) {
         warnings.extend(check_model(log, &moments, &estimate, plant));
@@ -85,7 +68,15 @@ pub(super) fn measure(shown: &Demonstration, estimator: Estimator) -> Result<Rec
         explained_steps: stepping.map(|plant| moments.explained_steps(plant)),
     };
     let (evidence, left_out) = (Some(evidence), stretches(&selection.reasons));
-    Ok(Recollection { mode: 0, gain: estimate, model, demonstration: Some(handed_on), evidence, left_out, warnings })
+    Ok(Recollection {
+        mode: 0,
+        gain: estimate,
+        model,
+        demonstration: Some(shown.clone()),
+        evidence,
+        left_out,
+        warnings,
+    })
 }
 
 fn stretches(reasons: &[Option<Exclusion>]) -> Vec<LeftOut> {

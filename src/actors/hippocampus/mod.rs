@@ -32,7 +32,8 @@ pub struct Demonstration {
     pub runs: Vec<Range<usize>>,
     /// Where the plant comes from.
     pub plant: PlantSource,
-    /// By how many steps the expert is said to react late.
+    /// By how many steps the expert is said to react late. The states are then already those that it
+    /// predicted over them.
     pub delay: usize,
     /// Whether anyone will read the figures that only describe the fit.
     is_reported: bool,
@@ -45,8 +46,8 @@ pub enum PlantSource {
     Given(GivenPlant),
     /// It must be identified from the demonstration.
     Demonstration,
-    /// A neocortex explores it.
-    Neocortex,
+    /// A neocortex explores it, or it has been identified already.
+    Elsewhere,
 }
 
 impl PlantSource {

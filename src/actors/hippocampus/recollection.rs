@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::Demonstration;
 use crate::clustering::ModeId;
 use crate::estimation::{Exclusion, GainEstimate, ModelEstimate, SensorNoise, TrialTest};
+use crate::files::Log;
 use crate::linalg::{Matrix, Vector};
 
 /// What the hippocampus remembers of one mode.
@@ -50,6 +51,21 @@ impl Recollection {
         Self { mode: 0, gain, model: None, demonstration: None, evidence: None, left_out, warnings }
     }
 
+    /// Whether everything in it is finite and has the size that `log` calls for.
+    pub(super) fn fits(&self, log: &Log) -> bool {
+        let (GainEstimate { gain, uncertainty, .. }, (rows, n), m) =
+            (&self.gain, log.samples.states.shape(), log.inputs.len());
+        let has_rows = |own: &Demonstration| {
+            own.log.samples.states.shape() == (rows, n) && own.runs.iter().all(|run| run.end <= rows)
+        };
+        gain.shape() == (m, n)
+            && gain.is_finite()
+            && uncertainty.as_ref().is_none_or(|error| error.fits((m, n)))
+            && self.model.as_ref().is_none_or(|model| model.fits(n, m))
+            && self.evidence.as_ref().is_none_or(|evidence| evidence.offset.len() == m)
+            && self.demonstration.as_ref().is_none_or(has_rows)
+    }
+
     /// Half the width of the gain's 95% intervals; infinite if the rows leave an error and the kind did not say which.
     pub(crate) fn margin(&self) -> Matrix {
         let is_exact = self.evidence.as_ref().is_none_or(|evidence| evidence.input_error < 1e-9);
@@ -86,4 +102,28 @@ pub struct LeftOut {
     pub end: usize,
     /// Why.
     pub reason: Exclusion,
+}
+
+/// A warning for each reason for which rows were left out.
+pub(super) fn on_rows(memory: &[Recollection]) -> impl Iterator<Item = String> {
+    let reasons = [
+        (
+            Exclusion::OtherLaw,
+            "they are clipped or under another controller, and do not obey the law that the rest obey",
+        ),
+        (Exclusion::Clipped, "the input is clipped there, or nearly"),
+        (Exclusion::HeldInput, "the input stands still there"),
+        (Exclusion::Glitch, "a state jumps far out and straight back"),
+    ];
+    reasons.into_iter().filter_map(|(reason, why)| {
+        let stretches =
+            || memory.iter().flat_map(|mode| &mode.left_out).filter(move |stretch| stretch.reason == reason);
+        let longest = stretches().max_by_key(|stretch| stretch.end - stretch.start)?;
+        let count: usize = stretches().map(|stretch| stretch.end - stretch.start).sum();
+        Some(format!(
+            "{count} rows were left out (the longest stretch is rows {} to {}): {why}",
+            longest.start,
+            longest.end - 1
+        ))
+    })
 }

@@ -8,6 +8,7 @@ use crate::actors::sample_log::{SampleLog, transitions};
 use crate::actors::{Policy, Proposal, Truth};
 use crate::clustering::{Assignment, Filing};
 use crate::control::{Cost, Lyapunov};
+use crate::estimation::Selection;
 use crate::files::Log;
 use crate::linalg::{Matrix, Vector};
 use crate::runtime::{Actor, Address, Fault, Outbox};
@@ -70,6 +71,12 @@ impl NeocortexActor {
     /// Goes over finished samples, and answers the cost that it began with: to the striatum, or else as its lesson.
     fn review(&mut self, log: &Log, cost: Cost, outbox: &mut Outbox<Envelope>) -> Result<(), Fault> {
         let review = self.kind.critic().map_or_else(|| Ok(Review::of(log)?), |critic| critic.review(log))?;
+        let (n, m) = (log.states.len(), log.inputs.len());
+        let lengths =
+            [&review.rest_state, &review.explained_steps, &review.rest_input, &review.excitation].map(Vec::len);
+        if !review.model.fits(n, m) || lengths != [n, n, m, m] {
+            return Err(Fault::failed("its review has the wrong shape, or is NaN or infinite"));
+        }
         let (plant, proposal) = (&review.model.plant, Proposal::from(cost));
         info!(target: TARGET, rows = review.rows, a = ?plant.a, b = ?plant.b, "identified the plant");
         if let Some((striatum, _)) = self.striatum {
@@ -80,7 +87,7 @@ impl NeocortexActor {
             Some(critic) => {
                 let policy = checked(critic.evaluate(&proposal)?, &proposal.cost)?;
                 let margin = critic.margin(&proposal.cost, &policy.gain)?;
-                (policy, margin)
+                (policy, margin.filter(|margin| margin.shape() == (m, n)))
             }
             None => (self.play_back(log, &review, &proposal.cost)?, None),
         };
@@ -92,12 +99,15 @@ impl NeocortexActor {
     /// The gain that a kind with no critic is left with after the rows of a log, and that gain's kernel.
     fn play_back(&mut self, log: &Log, review: &Review, cost: &Cost) -> Result<Policy, Fault> {
         let assignment = Assignment::certain(0, Filing::AtReset);
-        for transition in transitions(&log.samples, [&review.rest_state, &review.rest_input]) {
+        let selection = Selection::without_glitches(&log.samples, &log.samples.runs);
+        for transition in transitions(selection.rows(&log.samples), [&review.rest_state, &review.rest_input]) {
             self.kind.observe(&transition, &assignment)?;
         }
         let (plant, size) = (review.model.plant.discounted(cost.discount), (log.inputs.len(), log.states.len()));
-        let gain = self.kind.gain().filter(|gain| gain.shape() == size).cloned();
-        let gain = gain.ok_or_else(|| Fault::failed("this kind has no gain to return, and can only act on a plant"))?;
+        let gain = self.kind.gain().filter(|gain| gain.shape() == size && gain.norm() > 0.0).cloned();
+        let gain = gain.ok_or_else(|| {
+            Fault::failed("it has no gain after the last row. Use another kind; `trace=neocortex` may say why")
+        })?;
         let lyapunov = Lyapunov::new(&plant.closed_loop(&gain), plant.domain)
             .ok_or_else(|| Fault::diverged("its gain does not stabilise the plant that the log shows"))?;
         Ok(Policy { kernel: lyapunov.solve(&cost.under(&gain)), gain })
@@ -105,7 +115,14 @@ impl NeocortexActor {
 
     fn answer(&mut self, round: u64, proposal: &Proposal, outbox: &mut Outbox<Envelope>) -> Result<(), Fault> {
         let (Some((striatum, _)), Some(critic)) = (&self.striatum, self.kind.critic()) else { return Ok(()) };
-        let policy = checked(critic.evaluate(proposal)?, &proposal.cost)?;
+        let blame = |fault: Fault| match round {
+            0 => fault,
+            _ => Fault::diverged(format!(
+                "the striatum has proposed a cost with no stabilising optimum, which the `constrained` one avoids ({})",
+                fault.cause()
+            )),
+        };
+        let policy = checked(critic.evaluate(proposal).map_err(blame)?, &proposal.cost)?;
         outbox.send(*striatum, StriatumInput::Policy { round, policy });
         Ok(())
     }

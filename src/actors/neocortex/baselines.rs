@@ -51,8 +51,8 @@ impl Fixed {
         }
         context.require_state()?;
         let model = context.nominal.or(context.designed.first());
-        let model =
-            model.ok_or_else(|| context.error("kind", "on this plant, `fixed` needs a `gain` or a `nominal` model"))?;
+        let model = model
+            .ok_or_else(|| context.error("kind", "`fixed` needs a `gain`, as there is no model to design one for"))?;
         Ok(Self { gain: Matrix::default(), design: Some((model.plant.clone(), context.reference.cloned())) })
     }
 }

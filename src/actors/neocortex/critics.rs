@@ -10,10 +10,6 @@ use crate::runtime::Fault;
 
 const REVIEWED: &str = "the samples are reviewed first";
 
-fn no_policy(cause: impl std::fmt::Display) -> Fault {
-    Fault::diverged(format!("the cost has no stabilising optimum: {cause}"))
-}
-
 /// Identifies the plant, and solves its Riccati equation.
 #[derive(Debug, Default)]
 pub struct RiccatiCritic {
@@ -41,7 +37,7 @@ impl Critic for RiccatiCritic {
         if let Some(policy) = proposal.guess.as_ref().and_then(|guess| confirm(plant, &proposal.cost, guess)) {
             return Ok(policy);
         }
-        let Lqr { kernel, gain, .. } = lqr(plant, &proposal.cost).map_err(no_policy)?;
+        let Lqr { kernel, gain, .. } = lqr(plant, &proposal.cost).map_err(Fault::diverged)?;
         Ok(Policy { kernel, gain })
     }
 
@@ -50,7 +46,7 @@ impl Critic for RiccatiCritic {
         let Some(error) = uncertainty else { return Ok(Some(Matrix::zeros(gain.rows(), gain.cols()))) };
         let mut deviations = Matrix::zeros(error.deviations.rows(), gain.flat().len());
         for (b, change) in error.each().enumerate() {
-            let moved = lqr(&Plant::from_theta(&(plant.theta() + change)), cost).map_err(no_policy)?.gain - gain;
+            let moved = lqr(&Plant::from_theta(&(plant.theta() + change)), cost).map_err(Fault::diverged)?.gain - gain;
             deviations.row_mut(b).copy_from_slice(moved.flat());
         }
         Ok(Some(Matrix::from_flat(gain.rows(), gain.cols(), margins(&deviations))))
@@ -97,9 +93,9 @@ impl Critic for BellmanCritic {
             Some(guess) => reduction.policy_iteration(cost, guess),
             None => reduction.value_iteration(cost),
         };
-        let QSolution { kernel, gain, .. } = solution.map_err(no_policy)?;
+        let QSolution { kernel, gain, .. } = solution.map_err(Fault::diverged)?;
         if !plant.discounted(cost.discount).is_stabilised_by(&gain) {
-            return Err(no_policy("Q-learning's gain destabilises the plant"));
+            return Err(Fault::diverged("Q-learning's gain destabilises the plant"));
         }
         Ok(Policy { kernel, gain })
     }

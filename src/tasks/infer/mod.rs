@@ -6,6 +6,8 @@ mod setup;
 
 use std::ops::Range;
 
+use indexmap::IndexMap;
+
 pub use self::result::{InferResult, InputSeries, Mode};
 use self::setup::Setup;
 pub(super) use self::setup::check_size;
@@ -91,14 +93,7 @@ impl Kinds {
 
         let memory = &conclusion.striatum.memory;
         let is_corrected = memory.iter().any(|mode| mode.gain.logger_noise().is_some());
-        let series = log.map(|log| input_series(log, memory));
-        let mut result = InferResult {
-            kinds: cast.kinds,
-            delay: options.delay,
-            setpoint: log.and_then(|log| log.setpoint.clone()),
-            series,
-            ..conclude(conclusion, setup)?
-        };
+        let mut result = conclude(conclusion, setup, log, cast.kinds)?;
         if is_corrected && result.model_identified && result.free_directions.is_some() && !result.optimality.explained {
             return Err(Cause::UnexplainedUnderNoise.with_gain(&result.main.gain).into());
         }
@@ -120,7 +115,12 @@ fn assess(striatum: &StriatumActor) -> Result<(Vec<Lqr>, Option<Assessment>), Ca
     }
 }
 
-fn conclude(conclusion: Conclusion, mut setup: Setup) -> Result<InferResult, Refusal> {
+fn conclude(
+    conclusion: Conclusion,
+    mut setup: Setup,
+    log: Option<&Log>,
+    kinds: IndexMap<&'static str, &'static str>,
+) -> Result<InferResult, Refusal> {
     let Conclusion { striatum, partition, is_plant_given, warnings } = conclusion;
     let (memory, cost) = (&striatum.memory, &striatum.cost);
     let (optima, assessed) = assess(&striatum).map_err(|cause| cause.with_gain(&memory[0].gain.gain))?;
@@ -160,7 +160,7 @@ fn conclude(conclusion: Conclusion, mut setup: Setup) -> Result<InferResult, Ref
     modes.sort_by_key(|mode| mode.mode);
     Ok(InferResult {
         format_version: FORMAT_VERSION,
-        kinds: Default::default(),
+        kinds,
         state_weight_low: assessment.state_weight.low,
         state_weight_high: assessment.state_weight.high,
         input_weight_low: assessment.input_weight.low,
@@ -171,12 +171,12 @@ fn conclude(conclusion: Conclusion, mut setup: Setup) -> Result<InferResult, Ref
         free_directions,
         free_direction_names: named.map(|change| notes::name_direction(change, &setup.states, &setup.inputs)).collect(),
         sensitivity: assessment.sensitivity,
-        delay: 0,
+        delay: setup.delay,
         model_identified: !is_plant_given,
         structure: striatum.kind.fit().map_or(Structure::Full, |fit| fit.structure.clone()),
         states: setup.states,
         inputs: setup.inputs,
-        setpoint: None,
+        setpoint: log.and_then(|log| log.setpoint.clone()),
         left_out,
         mode_count: partition.as_ref().map(|found| found.mode_count),
         segments: partition.map(|found| found.segments).unwrap_or_default(),
@@ -184,7 +184,7 @@ fn conclude(conclusion: Conclusion, mut setup: Setup) -> Result<InferResult, Ref
         alternatives: assessment.alternatives,
         warnings: setup.warnings,
         history: striatum.iterates().unwrap_or_default(),
-        series: None,
+        series: log.map(|log| input_series(log, memory)),
     })
 }
 

@@ -1,7 +1,6 @@
 //! What a user should know of an inferred cost, in words.
 
-use super::{InferResult, LeftOut};
-use crate::estimation::Exclusion;
+use super::InferResult;
 use crate::inverse::Weights;
 
 /// Weights that move by more than this many percent per percent of the gain get a warning.
@@ -35,35 +34,16 @@ pub(super) fn name_direction(direction: &Weights, states: &[String], inputs: &[S
     listed(terms.iter().map(written).collect(), " ")
 }
 
-fn on_rows(left_out: &[LeftOut]) -> impl Iterator<Item = String> {
-    let reasons = [
-        (
-            Exclusion::OtherLaw,
-            "they are clipped or under another controller, and do not obey the law that the rest obey",
-        ),
-        (Exclusion::Clipped, "the input is clipped there, or nearly"),
-        (Exclusion::HeldInput, "the input stands still there"),
-        (Exclusion::Glitch, "a state jumps far out and straight back"),
-    ];
-    reasons.into_iter().filter_map(|(reason, why)| {
-        let stretches = || left_out.iter().filter(move |stretch| stretch.reason == reason);
-        let longest = stretches().max_by_key(|stretch| stretch.end - stretch.start)?;
-        let count: usize = stretches().map(|stretch| stretch.end - stretch.start).sum();
-        Some(format!(
-            "{count} rows were left out (the longest stretch is rows {} to {}): {why}",
-            longest.start,
-            longest.end - 1
-        ))
-    })
-}
-
 pub(super) fn on_result(result: &InferResult) -> Vec<String> {
-    let mut notes: Vec<String> = on_rows(&result.left_out).collect();
+    let mut notes = Vec::new();
     let Some(free_directions) = result.free_directions else {
         notes.push(format!(
             "the `{}` striatum gives no intervals, and does not say which weights the gains leave free",
             result.kinds["striatum"]
         ));
+        let missed =
+            format!("its cost does not explain the expert: its optimal gain is {:.2}% away", 100.0 * result.misfit);
+        notes.extend((result.misfit > 1e-3).then_some(missed));
         return notes;
     };
     if !result.optimality.explained && result.main.gain_low.is_finite() {

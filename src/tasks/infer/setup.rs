@@ -11,6 +11,7 @@ pub(super) struct Setup {
     pub fit: FitOptions,
     pub dt: Option<f64>,
 
+    pub delay: usize,
     pub states: Vec<String>,
     pub inputs: Vec<String>,
     pub warnings: Vec<String>,
@@ -56,7 +57,7 @@ impl Setup {
             discount: options.discount.or(weights.discount).unwrap_or(1.0),
         };
         fit.check(states.len(), inputs.len()).map_err(|fault| InputError::new("the cost to fit", fault.to_string()))?;
-        Ok(Self { given, fit, dt, states, inputs, warnings })
+        Ok(Self { given, fit, dt, delay: options.delay, states, inputs, warnings })
     }
 }
 
