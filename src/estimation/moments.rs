@@ -22,8 +22,11 @@ pub(crate) struct Moments<'a> {
     /// The mean of s after that, which `total` and `blocks` are taken about; zero without an intercept.
     mean: Vector,
     pub(super) total: Matrix,
-    /// Per block, its part of the leading rows of `total`, up to x[k], and its share of the rows.
-    pub(super) blocks: Vec<(Matrix, f64)>,
+    /// Each block's part of the leading rows of `total`, up to x[k]. They stand side by side, so that one product serves
+    /// all of them.
+    pub(super) blocks: Matrix,
+    /// Each block's share of the rows.
+    pub(super) shares: Vec<f64>,
     /// Per lag from 0, the share of the rows that have it.
     pub(super) lag_shares: [f64; LAGS + 1],
     pub rows: usize,
@@ -53,7 +56,8 @@ impl<'a> Moments<'a> {
             origin: if intercept { source.mean() } else { Vector::zeros(n + m) },
             mean: Vector::zeros(size),
             total: Matrix::zeros(size, size),
-            blocks: Vec::with_capacity(BLOCKS),
+            blocks: Matrix::zeros(2 * n + m, BLOCKS.min(rows) * size),
+            shares: Vec::with_capacity(BLOCKS),
             lag_shares: std::array::from_fn(|lag| counts[lag..].iter().sum::<usize>() as f64 / rows as f64),
             rows,
         };
@@ -167,21 +171,23 @@ impl<'a> Moments<'a> {
                 || {
                     total.add_scaled(weight, &block);
                     axpy(sums.row_mut(b), weight, block.row(size));
-                    self.blocks.push((block.block(0..self.state().end, 0..size) * weight, length as f64 * weight));
+                    for i in 0..self.blocks.rows() {
+                        axpy(&mut self.blocks.row_mut(i)[b * size..][..size], weight, block.row(i));
+                    }
+                    self.shares.push(length as f64 * weight);
                 },
             );
         }
         self.total = total.block(0..size, 0..size);
         if intercept {
             (0..count).for_each(|b| axpy(&mut self.mean, 1.0, sums.row(b)));
-            let mean = &self.mean;
-            self.total -= &Matrix::from_fn(size, size, |i, j| mean[i] * mean[j]);
-            for (b, (block, share)) in self.blocks.iter_mut().enumerate() {
-                let (sum, share) = (sums.row(b), *share);
-                *block -= &Matrix::from_fn(block.rows(), size, |i, j| {
-                    sum[i] * mean[j] + mean[i] * (sum[j] - share * mean[j])
-                });
-            }
+            let (mean, leading) = (Matrix::column(&self.mean), self.blocks.rows());
+            self.total -= &mean.mul_t(&mean);
+            // A block loses sum·mean' + mean·(sum − share·mean)'.
+            let centred = &sums - Matrix::column(&self.shares).mul_t(&mean);
+            let first = sums.block(0..count, 0..leading).t().reshaped(1).mul_t(&mean);
+            self.blocks -=
+                &(first.reshaped(count * size) + mean.block(0..leading, 0..1) * centred.reshaped(count * size));
         }
     }
 }

@@ -81,21 +81,23 @@ impl Regression<'_> {
     /// One row per block: how far its part of E[ε·s'] is from its share of the total, between `left` and `map`.
     /// Row 0 is zero.
     pub fn deviations(&self, theta: &Matrix, columns: &Range<usize>, left: Option<&Matrix>, map: &Matrix) -> Matrix {
-        let Moments { blocks, total, rows, .. } = self.moments;
+        let Moments { blocks, shares, total, rows, .. } = self.moments;
         let mut residual = Matrix::zeros(theta.rows(), self.regressors.end);
         residual.set_block(0, self.targets.start, &Matrix::identity(theta.rows()));
         residual.set_block(0, self.regressors.start, &-theta.clone());
         let residual = left.map_or(residual.clone(), |left| left * &residual);
         let unbiased = |count: usize, fitted: usize| count as f64 / count.saturating_sub(fitted).max(1) as f64;
-        let map = map * (unbiased(blocks.len(), 1) * unbiased(*rows, self.regressors.len())).sqrt();
-        let part = |moments: &Matrix| residual.times_block(moments, 0, columns.clone()) * &map;
-        let (whole, mut deviations) = (part(total), Matrix::zeros(blocks.len() + 1, theta.rows() * map.cols()));
-        for (b, (block, share)) in blocks.iter().enumerate() {
-            let (row, part) = (deviations.row_mut(b + 1), part(block));
-            row.iter_mut()
-                .zip(part.flat())
-                .zip(whole.flat())
-                .for_each(|((entry, part), whole)| *entry = part - share * whole);
+        let map = map * (unbiased(shares.len(), 1) * unbiased(*rows, self.regressors.len())).sqrt();
+        let (whole, width) = (residual.times_block(total, 0, columns.clone()) * &map, map.cols());
+        // Row a·blocks + b is block b's for target a.
+        let parts = residual.times_block(blocks, 0, 0..blocks.cols()).reshaped(total.cols());
+        let parts = parts.block(0..parts.rows(), columns.clone()) * map;
+        let mut deviations = Matrix::zeros(shares.len() + 1, theta.rows() * width);
+        for (b, share) in shares.iter().enumerate() {
+            for (a, row) in deviations.row_mut(b + 1).chunks_exact_mut(width).enumerate() {
+                let terms = parts.row(a * shares.len() + b).iter().zip(whole.row(a));
+                row.iter_mut().zip(terms).for_each(|(entry, (part, whole))| *entry = part - share * whole);
+            }
         }
         deviations
     }
@@ -113,21 +115,28 @@ impl Regression<'_> {
     /// transient, is fitted there and shows no error. How much the blocks hide in this way is known, and is dealt
     /// out to all of them with arbitrary signs.
     pub fn completed(&self, mut fit: Coefficients) -> Result<Coefficients, LinalgError> {
-        let (Moments { blocks, rows, .. }, error) = (self.moments, &mut fit.uncertainty);
+        let (Moments { blocks, shares, total, rows, .. }, error) = (self.moments, &mut fit.uncertainty);
         let ((q, p), regressors) = (fit.theta.shape(), &self.regressors);
-        let (inverse, mut hidden) = (self.moments.block(regressors, regressors).inverse()?, Matrix::zeros(p, p));
-        for (block, share) in blocks {
-            let excess = (block.block(regressors.clone(), regressors.clone()) * &inverse).plus_identity(-share);
-            hidden += &error.column_shape.congruence(&excess);
+        // Each block's excess E = block·total⁻¹ − share·I, transposed and side by side. They hide Σ E'·column_shape·E.
+        let (count, own) = (shares.len(), blocks.block(regressors.clone(), 0..blocks.cols()).reshaped(total.cols()));
+        let own = own.block(0..own.rows(), regressors.clone()).reshaped(count * p);
+        let mut excess = self.moments.block(regressors, regressors).inverse()?.t_mul(&own);
+        for (b, share) in shares.iter().enumerate() {
+            (0..p).for_each(|i| excess[(i, b * p + i)] -= share);
         }
-        let left = error.row_shape.cholesky()?.lower() * ((rows * blocks.len()) as f64).sqrt().recip();
+        let hidden = (excess.reshaped(p) * &error.column_shape).reshaped(count * p).mul_t(&excess);
+        let left = error.row_shape.cholesky()?.lower() * ((rows * count) as f64).sqrt().recip();
         // Nearly dependent regressors leave it positive only up to its own rounding, which is then far over the ridge.
         let with_room = |room: f64| ridged(&hidden, &(&hidden * room + &error.column_shape)).cholesky();
         let right = with_room(0.0).or_else(|_| with_room(1e-4 / RIDGE))?.lower().t();
         let mut signs = Xoshiro256PlusPlus::seed_from_u64((q * p) as u64);
-        for b in 1..error.deviations.rows() {
-            let draw = Matrix::from_fn(q, p, |_, _| if signs.random() { 1.0 } else { -1.0 });
-            axpy(error.deviations.row_mut(b), 1.0, (&left * draw * &right).flat());
+        let mut draws = Matrix::zeros(q, count * p);
+        for (b, a) in (0..count).flat_map(|b| (0..q).map(move |a| (b, a))) {
+            draws.row_mut(a)[b * p..][..p].fill_with(|| if signs.random() { 1.0 } else { -1.0 });
+        }
+        let dealt = (left * draws).reshaped(p) * right;
+        for (b, a) in (0..count).flat_map(|b| (0..q).map(move |a| (b, a))) {
+            axpy(&mut error.deviations.row_mut(b + 1)[a * p..], 1.0, dealt.row(a * count + b));
         }
         Ok(fit)
     }

@@ -46,7 +46,11 @@ impl Matrix {
 
     /// The given rows, in the given order.
     pub(crate) fn select_rows(&self, rows: &[usize]) -> Self {
-        Self::from_fn(rows.len(), self.cols(), |i, j| self[(rows[i], j)])
+        let (mut selected, entries, width) = (Self::stale(rows.len(), self.cols()), self.flat(), self.cols());
+        for (row, &from) in selected.flat_mut().chunks_exact_mut(width.max(1)).zip(rows) {
+            copy(row, &entries[from * width..][..width]);
+        }
+        selected
     }
 
     /// `[self other]`.
@@ -88,6 +92,11 @@ impl Matrix {
         let mut matrix = Self::stale(rows, cols);
         copy(matrix.flat_mut(), entries.as_ref());
         matrix
+    }
+
+    /// The same entries in rows of another length.
+    pub(crate) fn reshaped(&self, cols: usize) -> Self {
+        Self::from_flat(self.flat().len() / cols.max(1), cols, self.flat())
     }
 
     /// A matrix of one column.
