@@ -36,7 +36,7 @@ pub use neocortex::{BellmanCritic, Critic, MAX_Q_LEARNING_COLUMNS, Neocortex, Re
 pub(crate) use neocortex::{Lesson, NeocortexActor, NeocortexSettings, Oracle, Probe, ProbeShape};
 pub use noise::{Noise, Streams};
 pub(crate) use plant::{
-    Course, Driver, Journal, PlantActor, PlantLinks, PlantSettings, Reference, StepRecord, dispersed,
+    Course, Driver, Expense, Journal, PlantActor, PlantLinks, PlantSettings, Reference, StepRecord, dispersed,
 };
 pub use plant::{RecordedStep, Response, Simulator};
 pub use refusal::{Cause, Refusal};

@@ -10,7 +10,7 @@ use crate::linalg::{LeastSquaresMethod, Matrix, Vector, dot, least_squares};
 /// A row further than this many standard deviations from a law does not obey it.
 const CUT: f64 = 4.0;
 /// A test within this many standard errors finds nothing. A false alarm costs only the time of a search.
-const BY_CHANCE: f64 = 3.0;
+const BY_CHANCE: f64 = 4.0;
 /// No law counts as closer than this share of the input's spread, so that rounding leaves no row out.
 const ROUNDING: f64 = 1e-11;
 

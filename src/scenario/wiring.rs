@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::cast::{Cast, InferenceCast, Stage};
 use super::{Labelling, RunOptions};
 use crate::actors::{
-    Brief, ClustererActor, ClustererInput, Course, Driver, Envelope, ExpertActor, Findings, HippocampusActor,
+    Brief, ClustererActor, ClustererInput, Course, Driver, Envelope, Expense, ExpertActor, Findings, HippocampusActor,
     HippocampusInput, Journal, Listener, NeocortexActor, NeocortexInput, PlantActor, PlantInput, PlantLinks,
     PlantSettings, PlantSource, Probe, ProbeShape, Protocol, Streams, StriatumActor, StriatumInput, Tape,
 };
@@ -82,10 +82,16 @@ pub(super) fn run(cast: Cast, options: &RunOptions) -> Result<Outcome, Cancelled
         is_spared_noise: false,
         listener_knows_truth: false,
     };
-    let learning = wiring.place_stage(stage, "clusterer", seat, probe.shape == ProbeShape::Adaptive);
+    let has_rounds = inference.as_ref().is_some_and(|cast| cast.striatum.protocol == Protocol::Rounds);
+    let expense = match probe.shape {
+        _ if has_rounds => Expense::Unscored,
+        ProbeShape::Adaptive => Expense::WithProbe,
+        _ => Expense::WithoutProbe,
+    };
+    let learning = wiring.place_stage(stage, "clusterer", seat, expense);
     let (mut first_cost, mut answers, mut placed) = (Some(cost.clone()), None, None);
     if let Some(cast) = inference {
-        let (has_rounds, transfer_change) = (cast.striatum.protocol == Protocol::Rounds, cast.transfer_change);
+        let transfer_change = cast.transfer_change;
         first_cost = has_rounds.then(|| cast.striatum.cost.clone());
         let addresses = wiring.place_inference(cast, cost, neocortex, has_rounds && kind.needs_truth());
         (answers, placed) = (has_rounds.then_some(addresses.2), Some((addresses, transfer_change)));
@@ -105,7 +111,7 @@ pub(super) fn run(cast: Cast, options: &RunOptions) -> Result<Outcome, Cancelled
 }
 
 impl Wiring<'_> {
-    fn place_stage(&mut self, stage: Stage, clusterer_name: &'static str, seat: Seat, counts_probe: bool) -> Placed {
+    fn place_stage(&mut self, stage: Stage, clusterer_name: &'static str, seat: Seat, expense: Expense) -> Placed {
         let plant = self.system.reserve(stage.name);
         let clusterer_knows_truth =
             seat.listener_knows_truth || stage.clusterer.as_ref().is_some_and(|kind| kind.needs_truth());
@@ -124,10 +130,8 @@ impl Wiring<'_> {
             port: stage.plant.port().map(|port| self.system.open(port, plant)),
         };
         let placed = Placed { plant, clusterer, dt: stage.plant.dt() };
-        let (sensor, journal) = (
-            self.streams.stream(stage.name, "sensor"),
-            Journal::new(self.task.clone(), counts_probe, self.tape.clone()),
-        );
+        let (sensor, journal) =
+            (self.streams.stream(stage.name, "sensor"), Journal::new(self.task.clone(), expense, self.tape.clone()));
         self.system.place(plant, PlantActor::new(stage.plant, links, stage.settings, stage.course, sensor, journal));
         placed
     }
@@ -155,7 +159,7 @@ impl Wiring<'_> {
             is_spared_noise: !settings.sees_sensor_noise,
             listener_knows_truth: knows_truth,
         };
-        let placed = self.place_stage(stage, "expert's clusterer", seat, false);
+        let placed = self.place_stage(stage, "expert's clusterer", seat, Expense::Unscored);
         let motor = (self.streams.stream("expert", "motor"), settings.motor_noise);
         self.system.place(expert, ExpertActor { kind, plant: placed.plant, cost, motor });
         (placed, hippocampus, striatum)

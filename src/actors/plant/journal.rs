@@ -21,11 +21,20 @@ pub(crate) struct Visited {
     pub gain: Option<Matrix>,
 }
 
+/// Which inputs a run's cost counts.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Expense {
+    /// A demonstration or an exploration has no cost that anyone reads.
+    Unscored,
+    WithProbe,
+    /// A probe that the scenario imposes is not the controller's expense.
+    WithoutProbe,
+}
+
 #[derive(Debug, Clone)]
 pub(crate) struct Journal {
     task: ControlTask,
-    /// A probe that the scenario imposes is not the controller's expense.
-    counts_probe: bool,
+    expense: Expense,
     pub steps: u64,
     pub cost: f64,
     /// The largest ‖x‖.
@@ -43,10 +52,10 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
-    pub fn new(task: ControlTask, counts_probe: bool, tape: Option<Tape>) -> Self {
+    pub fn new(task: ControlTask, expense: Expense, tape: Option<Tape>) -> Self {
         Self {
             task,
-            counts_probe,
+            expense,
             steps: 0,
             cost: 0.0,
             peak: 0.0,
@@ -88,9 +97,13 @@ impl Journal {
 
     #[inline]
     pub(super) fn note_step(&mut self, state: &[f64], reference: Option<&[f64]>, action: &mut Action) {
-        let effort = Vector::from_fn(action.input.len(), |i| {
-            action.input[i] - if self.counts_probe { 0.0 } else { action.probe[i] }
-        });
+        self.steps += 1;
+        std::mem::swap(&mut self.gain, &mut action.gain);
+        let effort = match self.expense {
+            Expense::Unscored => return,
+            Expense::WithProbe => action.input.clone(),
+            Expense::WithoutProbe => Vector::from_fn(action.input.len(), |i| action.input[i] - action.probe[i]),
+        };
         self.cost += match reference {
             None => self.task.cost.stage(state, &effort),
             Some(reference) => {
@@ -100,8 +113,6 @@ impl Journal {
             }
         };
         self.peak = self.peak.max(dot(state, state).sqrt());
-        self.steps += 1;
-        std::mem::swap(&mut self.gain, &mut action.gain);
     }
 
     #[inline]

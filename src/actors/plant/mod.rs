@@ -8,7 +8,7 @@ mod record;
 mod schedule;
 
 pub(crate) use actor::{Course, Driver, PlantActor, PlantLinks, Reference};
-pub(crate) use journal::Journal;
+pub(crate) use journal::{Expense, Journal};
 pub(crate) use linear::dispersed;
 pub use record::RecordedStep;
 pub(crate) use record::StepRecord;
