@@ -107,7 +107,7 @@ impl Excerpt {
         (0..self.targets.cols()).map(|a| self.targets.col(a).iter().fold([f64::MAX, f64::MIN], widened)).collect()
     }
 
-    /// The law of all rows but those with an input at its `extremes`, if those determine one. Clipped rows are among
+    /// The law of all rows but those with an input at its `extremes`, if those determine a sharp one. Clipped rows are among
     /// the latter, and lie so far out that a fit which includes them bends to meet them.
     pub fn fit_inside(&self, extremes: &[[f64; 2]]) -> Option<SubsetFit> {
         let is_inside =
@@ -118,7 +118,7 @@ impl Excerpt {
         is_enough
             .then(|| self.fit(inside))
             .flatten()
-            .filter(|law| law.is_determined)
+            .filter(|law| law.is_determined && (0..extremes.len()).all(|a| law.is_sharp(a, extremes[a])))
             .or_else(|| self.fit(all.collect()))
     }
 
@@ -221,6 +221,11 @@ impl SubsetFit {
     /// The residuals' root mean square over all inputs.
     fn size(&self) -> f64 {
         (dot(&self.noise, &self.noise) / self.noise.len() as f64).sqrt()
+    }
+
+    /// Whether an input's noise is small beside its range. Only then can rows be chosen by that input without bias.
+    pub fn is_sharp(&self, input: usize, [low, high]: [f64; 2]) -> bool {
+        high - low > 2.0 * CUT * self.noise[input]
     }
 
     /// Whether a row obeys, given that the law is less sure far from its members.

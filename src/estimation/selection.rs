@@ -151,15 +151,17 @@ impl Limits {
                 pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
                 let (noise, side) = (law.noise[a], pairs.len() / 2);
                 // However few the rows at an extreme, it is a limit if the law clearly asks for more in one of them.
-                // That holds while the margins leave at least half of the range.
-                let is_sharp = extremes[a][1] - extremes[a][0] > 8.0 * noise;
                 let shown = |end: usize, sign: f64| {
                     let is_cut = |i: &usize| {
                         excerpt.targets[(*i, a)] == extremes[a][end]
                             && sign * (pair(i).0 - extremes[a][end]) > 0.0
                             && !law.admits(excerpt.targets.row(*i), excerpt.regressors.row(*i))
                     };
-                    if is_sharp && rows.iter().any(is_cut) { sign * extremes[a][end] } else { f64::INFINITY }
+                    if law.is_sharp(a, extremes[a]) && rows.iter().any(is_cut) {
+                        sign * extremes[a][end]
+                    } else {
+                        f64::INFINITY
+                    }
                 };
                 let low =
                     ceiling(pairs[..side].iter().map(|(command, input)| (-command, -input)), noise).min(shown(0, -1.0));
