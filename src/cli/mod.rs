@@ -4,6 +4,7 @@
 
 mod analysis;
 mod catalogue;
+mod log;
 mod simulation;
 mod tracing;
 
