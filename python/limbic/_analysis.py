@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._errors import InputError
 from ._logs import LogOptions, log_source
-from ._models import CostLike, ModelLike, cost_source, model_source, to_json
+from ._models import CostLike, ModelLike, cost_source, cost_states, model_source, to_json
 from ._results import InferResult, LearnResult, LqrResult, Path, SegmentResult, TransferResult
 
 Domain = Literal["discrete", "continuous"]
@@ -75,8 +75,9 @@ def infer(
 ) -> InferResult:
     """The cost behind an expert's log, or behind its `gain` on `model`.
 
-    `log` is a DataFrame, a dict of columns or a CSV file, or a list of them; `states` and `inputs` then list its items,
-    such as `["theta", "rate(theta)"]`. Without `log` they hold the numbers: a row per sample, or a list of such trials.
+    `log` is a frame, a dict of columns, a python-control response or a file, or a list of them; `states` and `inputs`
+    then list its items, such as `["theta", "rate(theta)"]`. Without `log` they hold the numbers: a row per sample, or a
+    list of such trials. `join` is a file, a list of them, or a dict from stems to frames or files.
     Without `model` the plant is identified from the log. A continuous model needs `expert`.
 
     `structure` and `pattern` (such as `["x:v"]`) choose the entries of S. `input_weight` gives R, or says that it is
@@ -95,7 +96,7 @@ def infer(
     if reading and not has_log:
         raise TypeError(f"unexpected without a log: {', '.join(reading)}")
     rows = log_source(log, states, inputs, reading) if has_log else None
-    plant = None if model is None else model_source(model, {"gain": gain})
+    plant = None if model is None else model_source(model, {"gain": gain}, rows["states"] if rows else None)
     settings = {
         "structure": structure,
         "pattern": pattern,
@@ -111,7 +112,7 @@ def infer(
 
 def transfer(cost: CostLike, model: ModelLike, *, out: Path | None = None) -> TransferResult:
     """The controller that the result of `infer` gives on a new plant, beside the expert's own gain there."""
-    weights, plant = cost_source(cost), model_source(model, {})
+    weights, plant = cost_source(cost), model_source(model, {}, cost_states(cost))
     return TransferResult(_native.transfer(weights, plant), out, (weights, plant))
 
 

@@ -99,6 +99,12 @@ mod _native {
     /// Up to this many states the cost behind a gain does.
     const QUICK_FIT: usize = 12;
 
+    /// The items of a list that is written as on the command line.
+    #[pyfunction]
+    fn split_list(text: &str) -> Vec<String> {
+        files::split_list(text)
+    }
+
     /// The gain and the kernel come as arrays too: writing them as JSON takes longer than finding them.
     #[pyfunction]
     fn lqr(py: Python, model: Source, cost: Option<Source>) -> PyResult<(Outcome, Array, Array)> {

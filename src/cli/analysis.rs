@@ -155,7 +155,7 @@ pub(super) struct InferArgs {
 }
 
 /// Parses one of `names` as files do.
-fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+pub(super) fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
     names: &'static [&str],
 ) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(names.iter().copied()).try_map(|name| serde_json::from_value(name.into()))

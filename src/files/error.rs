@@ -50,6 +50,16 @@ pub enum Problem {
         /// The most that is allowed.
         limit: u64,
     },
+    /// An expression is at fault in one place.
+    #[error("at character {}: {problem}\n  {text}\n  {}^", place + 1, " ".repeat(*place))]
+    InExpression {
+        /// The whole expression.
+        text: String,
+        /// How many characters stand before the fault.
+        place: usize,
+        /// What is wrong there.
+        problem: Box<Problem>,
+    },
     /// A matrix has the wrong shape or entries.
     #[error(transparent)]
     Matrix(#[from] MatrixError),
@@ -112,12 +122,19 @@ fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Opt
 }
 
 fn alternatives(name: &str, known: &[String]) -> String {
-    const LISTED: usize = 200;
+    if known.is_empty() {
+        return "; none is expected here".into();
+    }
     let hint =
         nearest(name, known.iter().map(String::as_str)).map_or(".".into(), |near| format!("; did you mean `{near}`?"));
-    match known.len() {
-        0 => "; none is expected here".into(),
-        1..=LISTED => format!("{hint} Expected one of: {}", known.join(", ")),
-        count => format!("{hint} Expected one of: {} and {} more", known[..LISTED].join(", "), count - LISTED),
+    format!("{hint} Expected one of: {}", listed(known))
+}
+
+/// Names with commas between them, as many as anyone would read.
+pub(super) fn listed(names: &[String]) -> String {
+    const LISTED: usize = 200;
+    match names.split_at_checked(LISTED) {
+        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => names.join(", "),
     }
 }

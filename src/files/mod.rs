@@ -5,31 +5,45 @@
 mod arrays;
 mod document;
 mod error;
+mod expression;
 mod log;
 mod matrix;
 mod model;
 mod opened;
+mod packed;
+mod records;
 mod sheet;
+mod source;
 mod table;
 mod walk;
+mod workbook;
 
 use std::io::Read;
 use std::path::Path;
 
 pub use document::{Document, Format};
 pub use error::{InputError, Problem};
-pub use log::{Log, LogOptions, MAX_NUMBERS, MAX_ROWS, Setpoint, split_list};
+pub use expression::split_list;
+pub use log::{Join, Log, LogOptions, Setpoint, TimeColumn, TimeUnit};
 pub use matrix::{MatrixError, MatrixSpec, Shape};
 pub(crate) use model::is_reordered;
 pub use model::{CostFile, GivenCost, Model, input_weight};
 pub use opened::{noting_opened, opened};
 pub(crate) use sheet::escape_cell;
-pub use table::Table;
+pub use table::{Column, Table};
 
 /// The `format_version` that results carry, and the newest that limbic reads.
 pub const FORMAT_VERSION: u32 = 1;
 /// The largest model, cost, scenario, study or matrix file, in bytes.
 pub const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
+/// The most rows in a log, over all its files.
+pub const MAX_ROWS: usize = 20_000_000;
+/// The most rows × (states + inputs) in a log, and the most numbers that are read from one file.
+pub const MAX_NUMBERS: usize = 200_000_000;
+/// The most columns in a log.
+pub const MAX_COLUMNS: usize = 100_000;
+/// The largest file that is held in memory whole, in bytes and unpacked: all but a plain text table.
+pub const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 /// The deepest nesting of lists and tables in a document.
 pub const MAX_NESTING: usize = 32;
 
@@ -46,9 +60,13 @@ fn open_text(path: &Path) -> Result<impl Read + use<>, Problem> {
 
 /// All of `reader`, within the limit on a document's size.
 fn read_limited(reader: impl Read) -> Result<Vec<u8>, Problem> {
+    read_up_to(reader, MAX_DOCUMENT_BYTES)
+}
+
+fn read_up_to(reader: impl Read, limit: u64) -> Result<Vec<u8>, Problem> {
     let mut bytes = Vec::new();
-    if reader.take(MAX_DOCUMENT_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_DOCUMENT_BYTES {
-        return Err(Problem::TooLarge { what: "MiB", limit: MAX_DOCUMENT_BYTES >> 20 });
+    if reader.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        return Err(Problem::TooLarge { what: "MiB", limit: limit >> 20 });
     }
     Ok(bytes)
 }

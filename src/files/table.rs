@@ -1,75 +1,132 @@
-//! Named columns, in memory or in a file.
+//! Named columns in memory.
 
+use super::sheet::{ColumnReader, Numbers, is_stamp};
+use super::source::{CellType, Cells, Contents, Heading, Scale, Source, check_size};
 use super::{InputError, Problem};
 
-/// How a column's cells become numbers.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum CellType {
-    Number,
-    /// A number, or a date and time.
-    Time,
-    /// Any text; only its changes matter.
-    Label,
+/// One column of a [`Table`].
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Column {
+    /// NaN is an empty cell.
+    Numbers(Vec<f64>),
+    /// Whole numbers, which as times keep all their digits. `i64::MIN` is an empty cell.
+    Whole(Vec<i64>),
+    /// Nanoseconds since 1970. `i64::MIN` is an empty cell.
+    Stamps(Vec<i64>),
+    /// Nanoseconds. `i64::MIN` is an empty cell.
+    Durations(Vec<i64>),
+    /// Cells that are read as those of a CSV file.
+    Text(Vec<String>),
 }
 
-/// A source of rows under named columns.
-pub(super) trait RowSource {
-    fn origin(&self) -> &str;
-
-    fn names(&self) -> &[String];
-
-    /// What a row of units says under a column.
-    fn unit(&self, _column: usize) -> Option<&str> {
-        None
+impl Column {
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Numbers(cells) => cells.len(),
+            Self::Whole(cells) | Self::Stamps(cells) | Self::Durations(cells) => cells.len(),
+            Self::Text(cells) => cells.len(),
+        }
     }
 
-    /// Passes the `wanted` cells of each row to `take`, with NaN for an empty one.
-    fn for_each(
-        &mut self,
-        wanted: &[(usize, CellType)],
-        take: impl FnMut(&[f64]) -> Result<(), Problem>,
-    ) -> Result<(), InputError>;
+    pub(super) fn is_stamped(&self) -> bool {
+        match self {
+            Self::Numbers(_) | Self::Whole(_) => false,
+            Self::Stamps(_) | Self::Durations(_) => true,
+            Self::Text(cells) => cells.iter().find(|cell| !cell.is_empty()).is_some_and(|cell| is_stamp(cell)),
+        }
+    }
+
+    /// The cells at these positions, in their order.
+    pub(super) fn pick(&self, positions: impl Iterator<Item = usize>) -> Self {
+        match self {
+            Self::Numbers(cells) => Self::Numbers(positions.map(|at| cells[at]).collect()),
+            Self::Whole(cells) => Self::Whole(positions.map(|at| cells[at]).collect()),
+            Self::Stamps(cells) => Self::Stamps(positions.map(|at| cells[at]).collect()),
+            Self::Durations(cells) => Self::Durations(positions.map(|at| cells[at]).collect()),
+            Self::Text(cells) => Self::Text(positions.map(|at| cells[at].clone()).collect()),
+        }
+    }
+
+    pub(super) fn read(&self, role: CellType) -> Result<Cells, Problem> {
+        let whole = |cells: &[i64], per_unit: i64, scale| {
+            let is_time = scale != Scale::Unstated || matches!(role, CellType::Time | CellType::MaybeTime);
+            let first = cells.iter().find(|&&cell| cell != i64::MIN).filter(|_| is_time && scale != Scale::Duration);
+            let origin = i128::from(first.map_or(0, |first| first / per_unit));
+            let value = |&cell: &i64| match cell {
+                i64::MIN => f64::NAN,
+                _ => (i128::from(cell) - origin * i128::from(per_unit)) as f64 / per_unit as f64,
+            };
+            Cells { values: cells.iter().map(value).collect(), origin, scale }
+        };
+        Ok(match self {
+            Self::Numbers(cells) => Cells { values: cells.clone(), ..Cells::default() },
+            Self::Whole(cells) => whole(cells, 1, Scale::Unstated),
+            Self::Stamps(cells) => whole(cells, 1_000_000_000, Scale::Calendar),
+            Self::Durations(cells) => whole(cells, 1_000_000_000, Scale::Duration),
+            Self::Text(cells) => {
+                let mut reader = ColumnReader::new(role, Numbers::default());
+                for (row, cell) in cells.iter().enumerate() {
+                    reader.push(cell.as_bytes()).map_err(|problem| format!("in data row {row}, {problem}"))?;
+                }
+                reader.finish()?
+            }
+        })
+    }
 }
 
 /// Named columns in memory, which [`Log::from_tables`](super::Log::from_tables) reads as it would a file.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Table {
     origin: String,
-    names: Vec<String>,
-    columns: Vec<Vec<f64>>,
+    columns: Vec<(String, Column)>,
 }
 
 impl Table {
     /// A table of columns of one length, in which NaN is an empty cell. `origin` stands for it in errors.
     pub fn new(origin: &str, columns: impl IntoIterator<Item = (String, Vec<f64>)>) -> Result<Self, InputError> {
-        let (names, columns): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
-        if let Some(odd) = columns.iter().position(|column| column.len() != columns[0].len()) {
-            let problem =
-                format!("expected {} rows, as `{}` has, found {}", columns[0].len(), names[0], columns[odd].len());
-            return Err(InputError::new(origin, problem).for_key(&names[odd]));
-        }
-        Ok(Self { origin: origin.to_owned(), names, columns })
+        Self::from_columns(origin, columns.into_iter().map(|(name, cells)| (name, Column::Numbers(cells))))
     }
-}
 
-impl RowSource for &Table {
-    fn origin(&self) -> &str {
+    /// A table of columns of one length and of any type.
+    pub fn from_columns(origin: &str, columns: impl IntoIterator<Item = (String, Column)>) -> Result<Self, InputError> {
+        let columns: Vec<_> = columns.into_iter().collect();
+        if let Some((name, odd)) = columns.iter().find(|(_, column)| column.len() != columns[0].1.len()) {
+            let (first, rows) = (&columns[0].0, columns[0].1.len());
+            let problem = format!("expected {rows} rows, as `{first}` has, found {}", odd.len());
+            return Err(InputError::new(origin, problem).for_key(name));
+        }
+        Ok(Self { origin: origin.to_owned(), columns })
+    }
+
+    pub(super) fn origin(&self) -> &str {
         &self.origin
     }
 
-    fn names(&self) -> &[String] {
-        &self.names
+    pub(super) fn open(&self) -> Box<dyn Source + '_> {
+        let heading = |(name, column): &(String, Column)| Heading {
+            name: name.clone(),
+            is_stamped: column.is_stamped(),
+            ..Heading::default()
+        };
+        let headings = self.columns.iter().map(heading).collect();
+        Box::new(OpenTable(self, Contents { origin: self.origin.clone(), headings, ..Contents::default() }))
+    }
+}
+
+struct OpenTable<'a>(&'a Table, Contents);
+
+impl Source for OpenTable<'_> {
+    fn contents(&self) -> &Contents {
+        &self.1
     }
 
-    fn for_each(
-        &mut self,
-        wanted: &[(usize, CellType)],
-        mut take: impl FnMut(&[f64]) -> Result<(), Problem>,
-    ) -> Result<(), InputError> {
-        let mut values = vec![0.0; wanted.len()];
-        (0..self.columns.first().map_or(0, Vec::len)).try_for_each(|row| {
-            values.iter_mut().zip(wanted).for_each(|(value, &(column, _))| *value = self.columns[column][row]);
-            take(&values).map_err(|problem| InputError::new(&self.origin, problem))
-        })
+    fn read(&mut self, wanted: &[(usize, CellType)]) -> Result<Vec<Cells>, InputError> {
+        let read = |&(column, role): &(usize, CellType)| {
+            let (name, column) = &self.0.columns[column];
+            let cells = check_size(column.len(), wanted.len()).and_then(|()| column.read(role));
+            cells.map_err(|problem| InputError::new(&self.0.origin, problem).for_key(name))
+        };
+        wanted.iter().map(read).collect()
     }
 }

@@ -3,11 +3,7 @@
 use limbic::files::{Log, LogOptions, MAX_ROWS, Table, split_list};
 use tempfile::TempDir;
 
-use crate::{assert_refused, columns, read_log, write};
-
-fn runs(log: &Log) -> Vec<(usize, usize)> {
-    log.samples.runs.iter().map(|run| (run.start, run.end)).collect()
-}
+use crate::{assert_refused, columns, read_log, runs, write};
 
 fn ramp(times: impl IntoIterator<Item = f64>) -> String {
     times.into_iter().fold("time,x1,u1\n".into(), |text, time| format!("{text}{time},{},1\n", 2.0 * time))
@@ -64,15 +60,13 @@ fn a_time_range_keeps_the_numbers_of_the_rows() {
 }
 
 #[test]
-fn the_step_is_the_median_unless_it_is_given() {
+fn the_step_is_the_clocks_unless_it_is_given() {
     let text = ramp((0..50).map(|k| 1.7e9 + f64::from(k + k / 30) * 0.01));
     let log = read_log(&text, &LogOptions::default()).unwrap();
     assert_eq!(log.dt, Some(0.01));
     assert!(log.check_step(Some(0.01005), "m.toml").is_ok());
     assert_refused(log.check_step(Some(0.0102), "m.toml"), &["m.toml", "0.0102", "0.01"]);
     assert_eq!(read_log(&text, &LogOptions { dt: Some(2.0), ..LogOptions::default() }).unwrap().dt, Some(2.0));
-    let rounded = read_log(ramp((0..50).map(|k| (f64::from(k) * 2.4).round())), &LogOptions::default()).unwrap();
-    assert!(rounded.warnings[0].contains("uneven"));
     assert_refused(read_log("x1\n1\n2\n", &columns("rate(x1)", "")), &["`dt=`"]);
     assert_refused(read_log(ramp([0.0, 0.0, 0.0, 1.0]), &LogOptions::default()), &["`dt=`"]);
     assert_refused(read_log(ramp((0..20).rev().map(f64::from)), &LogOptions::default()), &["Sort the rows"]);
@@ -90,6 +84,5 @@ fn sizes_past_the_limits_are_refused() {
     let table = Table::new("long", [("x1".to_owned(), vec![0.0; MAX_ROWS + 1])]).unwrap();
     assert_refused(Log::from_tables(&[table], &LogOptions::default()), &["limit of 20000000 rows"]);
     assert_refused(read_log("x\n1\n", &columns(&"x,".repeat(501), "")), &["limit of 500"]);
-    assert_refused(read_log("x\n1\n", &columns("rate(rate(rate(rate(rate(x)))))", "")), &["nested rates"]);
     assert_refused(read_log(format!("x\n1\n{}", "1".repeat(3 << 20)), &columns("x", "")), &["MiB in a line"]);
 }

@@ -1,8 +1,13 @@
 //! Reading users' files, and the two commands that need little else.
 
+mod cases;
+mod clocks;
 mod commands;
 mod documents;
+mod expressions;
+mod formats;
 mod hostile;
+mod joins;
 mod limits;
 mod logs;
 mod lqr;
@@ -28,6 +33,20 @@ fn columns(states: &str, inputs: &str) -> LogOptions {
 fn read_log(contents: impl AsRef<[u8]>, options: &LogOptions) -> Result<Log, InputError> {
     let folder = TempDir::new().unwrap();
     Log::read(&[write(&folder, "log.csv", contents)], options)
+}
+
+fn runs(log: &Log) -> Vec<(usize, usize)> {
+    log.samples.runs.iter().map(|run| (run.start, run.end)).collect()
+}
+
+/// The states of each row that is used.
+fn used_rows(log: &Log) -> Vec<Vec<f64>> {
+    log.samples.runs.iter().cloned().flatten().map(|row| log.samples.states.row(row).to_vec()).collect()
+}
+
+/// A header, and a line for each of `rows` numbers.
+fn lines(header: &str, rows: u32, line: impl FnMut(u32) -> String) -> String {
+    std::iter::once(header.to_owned()).chain((0..rows).map(line)).map(|line| line + "\n").collect()
 }
 
 fn fixture(name: &str) -> PathBuf {

@@ -83,9 +83,7 @@ fn a_matrix_may_be_a_file_beside_the_model() {
 /// The fixtures were written by SciPy's `savemat` and by NumPy.
 #[test]
 fn matlab_and_numpy_files_give_the_model_and_name_the_rest() {
-    for (name, skipped) in
-        [("plant.mat", "notes, rig (a struct), big (larger than any plant), N"), ("plant.npz", "rig")]
-    {
+    for (name, skipped) in [("plant.mat", "notes, rig, big, N"), ("plant.npz", "rig")] {
         let model = Model::read(fixture(name)).unwrap();
         assert_eq!((model.plant.a, model.plant.b, model.dt), (A.into(), Matrix::column(&[0.0, 1.0]), Some(0.1)));
         let cost = model.weights.cost(2, 1);
@@ -93,5 +91,15 @@ fn matlab_and_numpy_files_give_the_model_and_name_the_rest() {
         assert!(model.warnings[0].contains(skipped), "{:?}", model.warnings);
     }
     assert_eq!(Model::read(fixture("continuous.mat")).unwrap().plant.domain, Domain::Continuous);
-    assert_refused(Model::read(fixture("sparse.mat")), &["`Q` is sparse"]);
+    assert_eq!(Model::read(fixture("sparse.mat")).unwrap().weights.state_weight, Some(Matrix::identity(2)));
+}
+
+/// SciPy wrote a sparse A beside a filter's `a`, a friction `b`, a motor's `K`, a logical `N`, a struct `Q`, a settling
+/// time `ts`, a vector `dt` and a `time` of day.
+#[test]
+fn a_workspaces_other_variables_neither_stop_nor_mislead() {
+    let model = Model::read(fixture("workspace.mat")).unwrap();
+    assert_eq!((model.plant.a, model.plant.b, model.dt), (A.into(), Matrix::column(&[0.0, 1.0]), Some(0.1)));
+    assert_eq!((model.gain, model.weights), (None, Default::default()));
+    assert!(model.warnings[0].contains("Q (a struct)"), "{:?}", model.warnings);
 }

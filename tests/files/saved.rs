@@ -58,14 +58,110 @@ fn stamps_count_in_seconds() {
         "01-Mar-2024 12:00:S",
         "3/1/2024 1:00:S PM",
         "12:00:S",
+        "2024/03/01 12:00:S",
+        "1/3/24 12:00:S",
+        "2024-03-01 12:00:S CET",
+        "\"Mar 1, 2024 12:00:S\"",
+        "0 days 00:00:S",
+        "P0DT0H0MSS",
+        "12:S",
+        "S sec",
     ];
     for form in forms {
         let stamped = |line: &str| {
             let (time, rest) = line.split_once(',').unwrap();
-            format!("{},{rest}\n", form.replace(":S", &format!(":{:06.3}", time.parse::<f64>().unwrap())))
+            format!("{},{rest}\n", form.replacen('S', &format!("{:06.3}", time.parse::<f64>().unwrap()), 1))
         };
         assert_same(HEADER.to_owned() + &BODY.lines().map(stamped).collect::<String>());
     }
+}
+
+/// The rows of the clean file, each rewritten from its number and its cells.
+fn rewritten(line: impl Fn(usize, &[&str]) -> String) -> String {
+    BODY.lines().enumerate().map(|(row, text)| line(row, &text.split(',').collect::<Vec<_>>()) + "\n").collect()
+}
+
+#[test]
+fn a_header_may_stand_again_further_down() {
+    let (early, late) = BODY.split_at(BODY.find("1,3,").unwrap());
+    for top in [HEADER, "\u{feff}Bench 4\nRate,2,2,2\ntime,angle,speed,torque\ns,rad,rad/s,N m\n"] {
+        assert_same([top, early, top, late].concat());
+    }
+    let reordered = [HEADER, early, "time,speed,angle,torque\n", late].concat();
+    assert_refused(read_log(reordered, &columns("angle", "")), &["line 4", "speed"]);
+}
+
+#[test]
+fn row_names_and_indices() {
+    for separator in [" ", ",", ";", "\t"] {
+        let rows = rewritten(|row, cells| format!("\"r{row}\",{}", cells.join(",")));
+        assert_same([HEADER, &rows].concat().replace(',', separator));
+    }
+    let stamped =
+        rewritten(|row, cells| format!("2024-03-01 12:00:0{}.{},{}", row / 2, row % 2 * 5, cells[1..].join(",")));
+    for name in ["", "Unnamed: 0", "when"] {
+        assert_same(format!("{name},angle,speed,torque\n{stamped}"));
+    }
+}
+
+#[test]
+fn labviews_segments_and_time_columns() {
+    let top = "LabVIEW Measurement\t\nDecimal_Separator\t,\n***End_of_Header***\t\n\t\n";
+    let segment = |samples| {
+        format!(
+            "Channels\t3\t\t\t\t\t\nSamples\t{samples}\t\t{samples}\t\t{samples}\t\nDelta_X\t0,5\t\t0,5\t\t0,5\t\n\
+             ***End_of_Header***\t\t\t\t\t\t\nX_Value\tangle\tX_Value\tspeed\tX_Value\ttorque\tComment\n"
+        )
+    };
+    assert_same(
+        top.to_owned()
+            + &rewritten(|row, cells| {
+                let above = if row % 3 == 0 { segment(3 - row * 2 / 3) } else { String::new() };
+                above + &[cells[0], cells[1], cells[0], cells[2], cells[0], cells[3]].join("\t").replace('.', ",")
+            }),
+    );
+}
+
+#[test]
+fn lines_from_a_serial_monitor() {
+    let stamp = |row: usize| format!("09:15:0{}.{}00 -> ", row / 2, row % 2 * 5);
+    assert_same(rewritten(|_, cells| {
+        format!("t:{}, angle: {}\tspeed={} torque:{}", cells[0], cells[1], cells[2], cells[3])
+    }));
+    assert_same(rewritten(|row, cells| {
+        format!("{}angle:{},speed:{},torque:{}", stamp(row), cells[1], cells[2], cells[3])
+    }));
+    let stamped = rewritten(|row, cells| stamp(row) + &cells[1..].join(","));
+    assert_same(format!("09:14:59.000 -> MPU6050 ready\n09:14:59.000 -> angle,speed,torque\n{stamped}"));
+
+    let nameless = format!("MPU6050 ready\n25,7\n{BODY}MPU6050 ready\n{BODY}");
+    let options = limbic::files::LogOptions { time: Some("column1".into()), ..columns("column2", "") };
+    let log = read_log(nameless, &options).unwrap();
+    assert_eq!((log.samples.states.flat(), log.trials.len()), (&[1.5, 2.125, 3.0, 4.0].repeat(2)[..], 2));
+}
+
+#[test]
+fn json_lines() {
+    let record = |_, cells: &[&str]| {
+        let note = r#""note": "NaN \" \\", "bad": NaN"#;
+        format!(
+            r#"{{{note}, "t": {}, "angle": {}, "speed": "{}", "torque": {}}}"#,
+            cells[0], cells[1], cells[2], cells[3]
+        )
+    };
+    assert_same(rewritten(record));
+    assert_same(format!("[\n{}\n]", rewritten(record).trim().replace('\n', ",\n")));
+
+    let nested = |k| {
+        format!(
+            r#"{{"header": {{"stamp": {{"sec": 1700000000, "nanosec": {}}}}}, "q": [0, {k}], "on": true}}"#,
+            250 * k
+        )
+    };
+    let cut_short = crate::lines("", 5, nested) + r#"{"header": {"sta"#;
+    let log = read_log(cut_short, &columns("q[1], on", "")).unwrap();
+    assert_eq!((log.dt, log.samples.states.row(4)), (Some(2.5e-7), &[4.0, 1.0][..]));
+    assert!(log.warnings[0].contains("line 7"), "{:?}", log.warnings);
 }
 
 #[test]
@@ -76,8 +172,9 @@ fn what_is_ambiguous_or_damaged_is_named() {
     assert_refused(read("2,\"1,234\",1,1\n"), &["line 6", "thousands"]);
     assert_refused(read("2,1,5,1,1\n"), &["line 6", "decimal commas"]);
     assert_refused(read("2,1,1,\"5\n2.5,1,1,1\n"), &["quotation mark"]);
-    let overnight = "time,x1\n1/2/2024 23:59:59,1\n2/2/2024 00:00:00,1\n";
-    assert_refused(read_log(overnight, &columns("x1", "")), &["line 3", "day or the month"]);
+    let daily = "time,x1\n1/2/2024 12:00,1\n2/2/2024 12:00,1\n";
+    assert_refused(read_log(daily, &columns("x1", "")), &["`2/2/2024 12:00`", "day or the month"]);
+    assert_refused(read_log(b"x,Gr\xf6\xdfe\n1,2\n", &columns("Größe", "")), &["UTF-8"]);
     assert_refused(read_log(b"PK\x03\x04\0\0", &columns("x1", "")), &["as CSV"]);
     assert_refused(read_log(HEADER, &columns("angle", "")), &["no rows"]);
 }

@@ -1,68 +1,137 @@
 //! NumPy's `.npy` and `.npz` files.
 
-use std::io::{self, Cursor, Read};
+use npyz::{DType, Endianness, NpyHeader, Order, TimeUnits, TypeChar, TypeStr};
 
-use npyz::{DType, NpyFile, Order, TypeChar};
+use super::variable::{Array, Variable, entry_count};
+use crate::files::packed::{self, check_numbers};
+use crate::files::{Column, MAX_NESTING, Problem};
 
-use super::Variable;
-use crate::files::Problem;
-use crate::linalg::Matrix;
+const FORMAT: &str = "NumPy data";
 
-fn invalid(error: io::Error) -> Problem {
-    Problem::Syntax { format: "NumPy data", reason: error.to_string() }
+fn invalid(error: impl ToString) -> Problem {
+    Problem::Syntax { format: FORMAT, reason: error.to_string() }
 }
 
-pub(super) fn variables(bytes: &[u8]) -> Result<Vec<(String, Variable)>, Problem> {
-    let read = || {
-        let mut archive = zip::ZipArchive::new(Cursor::new(bytes))?;
-        let mut found = Vec::new();
-        for index in 0..archive.len() {
-            let entry = archive.by_index(index)?;
-            if let Some(name) = entry.name()?.strip_suffix(".npy").map(str::to_owned) {
-                found.push((name, variable(NpyFile::new(entry)?)?));
-            }
+/// The arrays of an `.npz` file. Only the `wanted` are unpacked.
+pub(super) fn variables(bytes: &[u8], wanted: fn(&str) -> bool) -> Result<Vec<(String, Variable)>, Problem> {
+    let mut archive = packed::archive(bytes, FORMAT)?;
+    let (mut found, mut numbers) = (Vec::new(), 0);
+    for index in 0..archive.len() {
+        let name = archive.by_index_raw(index).map_err(invalid)?.name().map_err(invalid)?.into_owned();
+        let Some(name) = name.strip_suffix(".npy") else { continue };
+        let mut variable = Variable::Other("not needed".into());
+        if wanted(name) {
+            let mut bytes = Vec::new();
+            packed::unpack(&mut archive, index, &mut bytes).map_err(invalid)?;
+            variable = array(&bytes, &mut numbers)?;
         }
-        found.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(found)
-    };
-    read().map_err(invalid)
-}
-
-pub(super) fn array(bytes: &[u8]) -> Result<Variable, Problem> {
-    NpyFile::new(bytes).and_then(variable).map_err(invalid)
-}
-
-fn variable<R: Read>(file: NpyFile<R>) -> io::Result<Variable> {
-    let (rows, cols) = match Variable::matrix_shape(file.shape()) {
-        Ok(shape) => shape,
-        Err(other) => return Ok(other),
-    };
-    let DType::Plain(kind) = file.dtype() else { return Ok(Variable::Other("a record")) };
-    let order = file.order();
-    macro_rules! widened {
-        ($type:ty) => {
-            file.into_vec::<$type>()?.into_iter().map(|value| value as f64).collect()
-        };
+        found.push((name.to_owned(), variable));
     }
-    let entries: Vec<f64> = match (kind.type_char(), kind.size_field()) {
-        (TypeChar::Float, 8) => file.into_vec()?,
-        (TypeChar::Float, 4) => widened!(f32),
-        (TypeChar::Int, 8) => widened!(i64),
-        (TypeChar::Int, 4) => widened!(i32),
-        (TypeChar::Int, 2) => widened!(i16),
-        (TypeChar::Int, 1) => widened!(i8),
-        (TypeChar::Uint, 8) => widened!(u64),
-        (TypeChar::Uint, 4) => widened!(u32),
-        (TypeChar::Uint, 2) => widened!(u16),
-        (TypeChar::Uint, 1) => widened!(u8),
-        (TypeChar::UnicodeStr, ..1000) if rows * cols == 1 => {
-            return Ok(Variable::Text(file.into_vec::<String>()?.concat()));
+    Ok(found)
+}
+
+/// The array of an `.npy` file. Its entries add to `numbers`.
+pub(super) fn array(mut bytes: &[u8], numbers: &mut usize) -> Result<Variable, Problem> {
+    let header = NpyHeader::from_reader(&mut bytes).map_err(invalid)?;
+    if header.uses_pickled_array() {
+        return Ok(Variable::Other("of pickled Python objects".into()));
+    }
+    let shape: Vec<usize> = header.shape().iter().map(|&side| side as usize).collect();
+    let size = header.dtype().num_bytes().filter(|_| shape.len() <= MAX_NESTING);
+    let data = size.zip(entry_count(&shape)).and_then(|(size, count)| bytes.get(..size.checked_mul(count)?));
+    let (data, size) = data.zip(size).ok_or_else(|| invalid("the file is damaged or cut short"))?;
+    if data.is_empty() {
+        return Ok(Variable::Other("empty".into()));
+    }
+    Stored { data, size, shape, is_fortran: header.order() == Order::Fortran }.field(&header.dtype(), 0, numbers)
+}
+
+/// An array's bytes, in entries of `size` each.
+struct Stored<'a> {
+    data: &'a [u8],
+    size: usize,
+    shape: Vec<usize>,
+    is_fortran: bool,
+}
+
+impl Stored<'_> {
+    /// What stands `offset` bytes into each entry.
+    fn field(&self, kind: &DType, mut offset: usize, numbers: &mut usize) -> Result<Variable, Problem> {
+        let size = |kind: &DType| kind.num_bytes().unwrap_or(0);
+        *numbers += 16;
+        check_numbers(*numbers)?;
+        let mut next = |kind: &DType| {
+            offset += size(kind);
+            self.field(kind, offset - size(kind), numbers)
+        };
+        Ok(match kind {
+            _ if size(kind) == 0 => Variable::Other("empty".into()),
+            DType::Array(count, inner) => Variable::List((0..*count).map(|_| next(inner)).collect::<Result<_, _>>()?),
+            DType::Record(fields) => {
+                let fields = fields.iter().map(|field| Ok((field.name.clone(), next(&field.dtype)?)));
+                Variable::Fields(fields.collect::<Result<_, Problem>>()?)
+            }
+            DType::Plain(plain) => {
+                // A string takes the room of several numbers.
+                let is_text = matches!(plain.type_char(), TypeChar::UnicodeStr | TypeChar::ByteStr);
+                *numbers += self.data.len() / self.size * if is_text { 8 } else { 1 };
+                check_numbers(*numbers)?;
+                match entries(plain, self.data.chunks(self.size).map(|entry| &entry[offset..][..size(kind)])) {
+                    Ok(Column::Text(mut texts)) if texts.len() == 1 => Variable::Text(texts.remove(0)),
+                    Ok(entries) => Variable::Array(Array {
+                        is_logical: plain.type_char() == TypeChar::Bool,
+                        ..Array::new(&self.shape, self.is_fortran, entries)
+                    }),
+                    Err(what) => Variable::Other(what.into()),
+                }
+            }
+        })
+    }
+}
+
+/// The values of `cells`, or else what they are, in words.
+fn entries<'a>(kind: &TypeStr, cells: impl Iterator<Item = &'a [u8]> + Clone) -> Result<Column, &'static str> {
+    let bits = |cell: &[u8]| {
+        let shift_in = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
+        if kind.endianness() == Endianness::Big {
+            cell.iter().fold(0, shift_in)
+        } else {
+            cell.iter().rev().fold(0, shift_in)
         }
-        (TypeChar::Complex, _) => return Ok(Variable::Other("complex")),
-        _ => return Ok(Variable::Other("not of a float32, float64 or integer type")),
     };
-    Ok(Variable::Numbers(match order {
-        Order::C => Matrix::from_flat(rows, cols, entries),
-        Order::Fortran => Matrix::from_flat(cols, rows, entries).t(),
-    }))
+    let signed = |cell: &[u8]| (bits(cell) << (64 - 8 * cell.len())) as i64 >> (64 - 8 * cell.len());
+    Ok(match (kind.type_char(), kind.size_field()) {
+        (TypeChar::Float, 8) => Column::Numbers(cells.map(|cell| f64::from_bits(bits(cell))).collect()),
+        (TypeChar::Float, 4) => Column::Numbers(cells.map(|cell| f32::from_bits(bits(cell) as u32).into()).collect()),
+        (TypeChar::Int, ..=8) => Column::Whole(cells.map(signed).collect()),
+        (TypeChar::Uint, 8) if cells.clone().any(|cell| signed(cell) < 0) => {
+            Column::Numbers(cells.map(|cell| bits(cell) as f64).collect())
+        }
+        (TypeChar::Uint | TypeChar::Bool, ..=8) => Column::Whole(cells.map(|cell| bits(cell) as i64).collect()),
+        (TypeChar::DateTime | TypeChar::TimeDelta, 8) => {
+            let unit: i64 = match kind.time_units() {
+                Some(TimeUnits::Nanosecond) => 1,
+                Some(TimeUnits::Microsecond) => 1000,
+                Some(TimeUnits::Millisecond) => 1_000_000,
+                Some(TimeUnits::Second) => 1_000_000_000,
+                Some(TimeUnits::Minute) => 60_000_000_000,
+                Some(TimeUnits::Hour) => 3_600_000_000_000,
+                Some(TimeUnits::Day) => 86_400_000_000_000,
+                _ => return Err("of times in a unit outside nanoseconds to days"),
+            };
+            let times = cells.map(|cell| signed(cell).checked_mul(unit).unwrap_or(i64::MIN)).collect();
+            if kind.type_char() == TypeChar::DateTime { Column::Stamps(times) } else { Column::Durations(times) }
+        }
+        (TypeChar::UnicodeStr | TypeChar::ByteStr, _) => {
+            let width = if kind.type_char() == TypeChar::ByteStr { 1 } else { 4 };
+            let text = |cell: &[u8]| {
+                cell.chunks(width)
+                    .filter_map(|code| char::from_u32(bits(code) as u32).filter(|&code| code != '\0'))
+                    .collect()
+            };
+            Column::Text(cells.map(text).collect())
+        }
+        (TypeChar::Complex, _) => return Err("complex"),
+        _ => return Err("not of a float32, float64 or integer type"),
+    })
 }

@@ -1,31 +1,32 @@
 //! Logs: from columns to states and inputs, in runs of consecutive rows.
 
 mod builder;
-mod item;
+mod grid;
+mod names;
 mod plan;
+mod series;
+mod signals;
+mod time_columns;
+mod timeline;
 mod timing;
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use self::builder::Builder;
-pub use self::item::split_list;
+use self::names::{ColumnNames, split_unit};
+pub use self::timeline::{TimeColumn, TimeUnit};
 pub(super) use self::timing::check_same_step;
-use super::sheet::Sheet;
-use super::table::{RowSource, Table};
-use super::{InputError, Problem};
+use super::error::listed;
+use super::source::{self, Fitness, Source};
+use super::{InputError, Problem, Table};
 use crate::control::MAX_STATES;
 use crate::estimation::Samples;
 
-/// The most rows in a log, over all its files.
-pub const MAX_ROWS: usize = 20_000_000;
-/// The most rows × (states + inputs) in a log.
-pub const MAX_NUMBERS: usize = 200_000_000;
-
-/// Which columns and rows make a log. An item is a column's name, a sum or difference of items, or `rate(ITEM)`.
+/// Which columns and rows make a log. An item is a column's name, or an expression such as `rate(wrap(x - r))`.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct LogOptions {
     /// The states' items; by default the columns `x1`, `x2`, …
@@ -34,7 +35,8 @@ pub struct LogOptions {
     pub inputs: Vec<String>,
     /// The column whose every change starts a trial; by default one named `trial`. `none` for no column.
     pub trial: Option<String>,
-    /// The time column; by default one named `time`, `t` or the like. `none` for no column.
+    /// The time column, or a formula for it; by default one named `time`, `t` or the like, or one of stamps. `none` for
+    /// no column.
     pub time: Option<String>,
     /// The earliest time to use.
     pub from: Option<f64>,
@@ -44,8 +46,61 @@ pub struct LogOptions {
     pub setpoint: Vec<String>,
     /// The corner of the first-order low-pass filter on rates, in rad/s.
     pub rate_filter: Option<f64>,
-    /// The step; by default the median of the time column's.
+    /// The step; by default that of the time column.
     pub dt: Option<f64>,
+    /// An expression that holds in the rows to use. Errors call it `where=`.
+    pub condition: Option<String>,
+    /// The unit of the time columns that state none.
+    pub time_unit: Option<TimeUnit>,
+    /// Further logs, whose columns count at their last value at or before each row's time.
+    pub join: Vec<Join>,
+    /// The sheet of a workbook; by default the first that has the items.
+    pub sheet: Option<String>,
+}
+
+/// A log that is joined to another, where its columns are `STEM.column`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Join {
+    stem: String,
+    rows: Joined,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum Joined {
+    File(PathBuf),
+    Table(Table),
+}
+
+impl Join {
+    /// A file, whose name without its extension is the stem.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        Self { stem: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), rows: Joined::File(path) }
+    }
+
+    /// A table, whose origin is the stem.
+    pub fn table(table: Table) -> Self {
+        Self { stem: table.origin().to_owned(), rows: Joined::Table(table) }
+    }
+
+    /// The same under another stem.
+    pub fn named(self, stem: &str) -> Self {
+        Self { stem: stem.to_owned(), ..self }
+    }
+
+    fn qualified(&self, name: &str) -> String {
+        if name.is_empty() { String::new() } else { format!("{}.{name}", self.stem) }
+    }
+
+    /// `mentions` is the text of all the expressions, in lower case.
+    fn open(&self, mentions: &str) -> Result<Box<dyn Source + '_>, InputError> {
+        let is_mentioned =
+            |name: &&String| !name.is_empty() && mentions.contains(&self.qualified(split_unit(name).0).to_lowercase());
+        match &self.rows {
+            Joined::File(path) => source::open(path, None, &|names| names.iter().filter(is_mentioned).count()),
+            Joined::Table(table) => Ok(table.open()),
+        }
+    }
 }
 
 /// Where a state is meant to be.
@@ -73,7 +128,8 @@ pub enum Setpoint {
 #[derive(Debug, Clone)]
 pub struct Log {
     /// Row i is data row i of the tables, one after another, less the set point. A row that is out of the time range,
-    /// has an empty cell or has no rate yet is zero, and outside every run.
+    /// fails the condition, or has no value for an item is zero, and outside every run. Rows that repeat the one before
+    /// or hold only other signals do not count, and a warning says so.
     pub samples: Arc<Samples>,
     /// The states' names.
     pub states: Vec<String>,
@@ -81,7 +137,10 @@ pub struct Log {
     pub inputs: Vec<String>,
     /// The step, if the options or a time column give it.
     pub dt: Option<f64>,
-    /// Each row's time, if every table has a time column; NaN where its cell is empty.
+    /// The column that was taken for time, in the first table that has one.
+    pub time_column: Option<TimeColumn>,
+    /// Each row's time, if every table has a time column; NaN where its cell is empty. Dates, times of day and Unix times
+    /// count from their table's first.
     pub times: Option<Arc<Vec<f64>>>,
     /// The rows of each trial. Each holds at least one run.
     pub trials: Vec<Range<usize>>,
@@ -92,18 +151,16 @@ pub struct Log {
 }
 
 impl Log {
-    /// Reads text tables. Only the columns that `options` name are parsed.
+    /// Reads text tables, JSON lines, and `.xlsx`, `.mat` and `.npz` files.
     pub fn read(paths: &[impl AsRef<Path>], options: &LogOptions) -> Result<Self, InputError> {
-        let fitness = |names: &[String]| {
-            let items = options.states.iter().chain(&options.inputs).take(8);
-            items.filter(|item| item::terms(item, names).is_ok()).count()
-        };
-        Self::build(paths.iter().map(|path| Sheet::open(path.as_ref(), fitness)), options)
+        let open =
+            |file: usize, fitness: Fitness| source::open(paths[file].as_ref(), options.sheet.as_deref(), fitness);
+        Self::build(paths.len(), open, options)
     }
 
     /// Reads tables in memory, as it would files.
     pub fn from_tables(tables: &[Table], options: &LogOptions) -> Result<Self, InputError> {
-        Self::build(tables.iter().map(Ok), options)
+        Self::build(tables.len(), |table, _| Ok(tables[table].open()), options)
     }
 
     /// A log of samples as they are, named `x1`, … and `u1`, …, in which each run is a trial.
@@ -113,6 +170,7 @@ impl Log {
             states: names('x', samples.states.cols()),
             inputs: names('u', samples.inputs.cols()),
             dt,
+            time_column: None,
             times: None,
             trials: samples.runs.clone(),
             setpoint: None,
@@ -124,21 +182,46 @@ impl Log {
     /// Refuses the step of a model or a cost, read from `origin`, that is more than 1% from the log's.
     pub fn check_step(&self, dt: Option<f64>, origin: &str) -> Result<(), InputError> {
         let Some((dt, own)) = dt.zip(self.dt) else { return Ok(()) };
-        let remedy = "Use a file made for the log's step, or give `dt=` if the log's time is in another unit";
+        let remedy = "Use a file made for the log's step, or give `time_unit=` if the log's time is not in seconds";
         check_same_step((dt, "its"), (own, "the log's"), remedy)
             .map_err(|problem| InputError::new(origin, problem).for_key("dt"))
     }
 
-    fn build<R: RowSource>(
-        mut tables: impl Iterator<Item = Result<R, InputError>>,
-        options: &LogOptions,
+    fn build<'a>(
+        count: usize,
+        open: impl Fn(usize, Fitness) -> Result<Box<dyn Source + 'a>, InputError>,
+        given: &'a LogOptions,
     ) -> Result<Self, InputError> {
-        options.check()?;
-        let first = tables.next().ok_or_else(|| InputError::new("LOG", "expected at least one log"))??;
-        let mut builder = Builder::new(options.with_default_items(&first)?);
-        builder.add(first)?;
-        tables.try_for_each(|table| builder.add(table?))?;
-        builder.finish()
+        given.check()?;
+        if count == 0 {
+            return Err(InputError::new("LOG", "expected at least one log"));
+        }
+        let texts = || given.states.iter().chain(&given.inputs);
+        let mentions = texts().chain(&given.setpoint).chain(&given.condition).map(|text| text.to_lowercase() + "\n");
+        let (mentions, mut builder, mut options) = (mentions.collect::<String>(), Builder::default(), given.clone());
+        for position in 0..count {
+            let mut sources = given.join.iter().map(|join| join.open(&mentions)).collect::<Result<Vec<_>, _>>()?;
+            let joined = given.join.iter().zip(&sources);
+            let joined: Vec<String> = joined
+                .flat_map(|(join, source)| {
+                    source.contents().headings.iter().map(|heading| join.qualified(&heading.name))
+                })
+                .collect();
+            let fitness = |own: &[String]| {
+                let names = ColumnNames::new([own, &joined].concat(), None);
+                let fits = |text: &&String| {
+                    plan::item(text, &names).is_ok_and(|item| item.names().any(|name| name < own.len()))
+                };
+                let defaults = || names.numbered('x').len();
+                if given.states.is_empty() { defaults() } else { texts().take(8).filter(fits).count() }
+            };
+            sources.insert(0, open(position, &fitness)?);
+            let hint = sources.iter().find_map(|source| source.contents().hint.clone());
+            let names = ColumnNames::new([sources[0].contents().names(), joined].concat(), hint);
+            options.fill_in_items(&sources[0].contents().origin, &names)?;
+            builder.add(sources, &names, &options)?;
+        }
+        builder.finish(options)
     }
 }
 
@@ -157,19 +240,18 @@ impl LogOptions {
         Ok(())
     }
 
-    fn with_default_items(&self, table: &impl RowSource) -> Result<Self, InputError> {
-        let mut options = self.clone();
-        if options.states.is_empty() {
-            options.states = plan::numbered('x', table.names());
-            if options.inputs.is_empty() {
-                options.inputs = plan::numbered('u', table.names());
+    fn fill_in_items(&mut self, origin: &str, names: &ColumnNames) -> Result<(), InputError> {
+        if self.states.is_empty() {
+            self.states = names.numbered('x');
+            if self.inputs.is_empty() {
+                self.inputs = names.numbered('u');
             }
         }
-        if options.states.is_empty() {
+        if self.states.is_empty() {
             let problem =
-                format!("say which columns are the states, with `states=`. It has: {}", table.names().join(", "));
-            return Err(InputError::new(table.origin(), problem));
+                format!("say which columns are the states, with `states=`. It has: {}", listed(&names.known()));
+            return Err(InputError::new(origin, names.explained(problem.into())));
         }
-        options.check().map(|()| options)
+        self.check()
     }
 }

@@ -1,93 +1,102 @@
-//! Which of a table's columns a log needs, and how they make its states and inputs.
+//! Which columns a log needs, and how they make its states and inputs.
 
-use super::item::{self, Term};
+use super::names::ColumnNames;
 use super::{LogOptions, Setpoint};
-use crate::files::table::CellType;
+use crate::files::expression::{Binary, Expression, Temporal, Unary};
 use crate::files::{InputError, Problem};
 
-const TIME_NAMES: [&str; 9] = ["time", "t", "timestamp", "datetime", "time_s", "time_sec", "t_s", "time_ms", "time_us"];
-
-/// The options, resolved against one table's names.
+/// The options, resolved against the names of one table and of those joined to it.
 pub(super) struct Plan {
-    /// The table's columns to read. Everything below counts positions in this list.
-    pub wanted: Vec<(usize, CellType)>,
-    /// The states' terms, less any set point column, then the inputs'.
-    pub items: Vec<Vec<Term>>,
+    /// The columns to read. The names in the expressions below are positions in this list.
+    pub needed: Vec<usize>,
+    /// The states, less their set points, and then the inputs.
+    pub items: Vec<Expression>,
+    pub condition: Option<Expression>,
     pub setpoint: Option<Vec<Setpoint>>,
-    pub time: Option<usize>,
-    pub trial: Option<usize>,
+    /// The columns that an item takes as they are. However they are named, they are signals and not the time.
+    pub signals: Vec<usize>,
 }
 
 impl Plan {
-    pub fn new(options: &LogOptions, origin: &str, names: &[String]) -> Result<Self, InputError> {
+    pub fn new(options: &LogOptions, origin: &str, names: &ColumnNames) -> Result<Self, InputError> {
         let blame = |key| move |problem| InputError::new(origin, problem).for_key(key);
         let resolve = |list: &[String], key| -> Result<Vec<_>, _> {
-            list.iter().map(|item| item::terms(item, names).map_err(blame(key))).collect()
+            list.iter().map(|text| item(text, names).map_err(blame(key))).collect()
         };
         let mut items = resolve(&options.states, "`states=`")?;
         let setpoint = subtract_setpoint(&options.setpoint, names, &mut items).map_err(blame("`setpoint=`"))?;
         items.extend(resolve(&options.inputs, "`inputs=`")?);
+        let mut condition = resolve(options.condition.as_slice(), "`where=`")?.pop();
 
-        let mut wanted = Vec::new();
-        for term in items.iter_mut().flatten() {
-            term.column = want(&mut wanted, term.column, CellType::Number);
+        let (mut needed, mut signals) = (Vec::new(), Vec::new());
+        items.iter().for_each(|item| add_terms(item, &mut signals));
+        for expression in items.iter_mut().chain(&mut condition) {
+            expression.renumber(&mut |column| place_in(&mut needed, column));
         }
-        let mut special = |given: &Option<String>, usual: &[&str], role| {
-            let column = match given.as_deref() {
-                Some("none") => None,
-                Some(name) => Some(item::column(name, names)?),
-                None => by_custom(usual, names).filter(|&column| !wanted.contains(&(column, CellType::Number))),
-            };
-            Ok(column.map(|column| want(&mut wanted, column, role)))
-        };
-        let time = special(&options.time, &TIME_NAMES, CellType::Time).map_err(blame("`time=`"))?;
-        let trial = special(&options.trial, &["trial"], CellType::Label).map_err(blame("`trial=`"))?;
-        Ok(Self { wanted, items, setpoint, time, trial })
+        Ok(Self { needed, items, condition, setpoint, signals })
+    }
+
+    pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        self.items.iter().chain(&self.condition)
+    }
+
+    pub fn needs_step(&self) -> bool {
+        let needs = |function| !matches!(function, Temporal::Lag(_) | Temporal::Unwrap | Temporal::Hold);
+        self.expressions().flat_map(Expression::temporals).any(needs)
     }
 }
 
-fn want(wanted: &mut Vec<(usize, CellType)>, column: usize, role: CellType) -> usize {
-    wanted.iter().position(|&known| known == (column, role)).unwrap_or_else(|| {
-        wanted.push((column, role));
-        wanted.len() - 1
+/// The position of `entry` in `list`, to which it is added if need be.
+pub(super) fn place_in<T: PartialEq>(list: &mut Vec<T>, entry: T) -> usize {
+    list.iter().position(|known| *known == entry).unwrap_or_else(|| {
+        list.push(entry);
+        list.len() - 1
     })
 }
 
-/// The first column with one of the `usual` names.
-fn by_custom(usual: &[&str], names: &[String]) -> Option<usize> {
-    let is_temperature = |column: usize| {
-        let (name, unit) = item::split_unit(&names[column]);
-        name == "T" && unit.map_or(column > 0, |unit| !unit.to_lowercase().starts_with('s'))
-    };
-    usual.iter().filter_map(|name| item::column(name, names).ok()).find(|&column| !is_temperature(column))
+/// An expression that uses a column.
+pub(super) fn item(text: &str, names: &ColumnNames) -> Result<Expression, Problem> {
+    let expression = Expression::parse(text, names)?;
+    if expression.names().next().is_none() {
+        let problem = format!("`{text}` uses no column. A name that looks like a number goes in double quotes");
+        return Err(format!("{problem}. It has: {}", crate::files::error::listed(&names.known())).into());
+    }
+    Ok(expression)
 }
 
-/// Adds the terms of set points that are columns to the states'. One number serves every state.
+/// Adds the names that are terms of a sum, or of a rate in it.
+fn add_terms(expression: &Expression, terms: &mut Vec<usize>) {
+    match expression {
+        Expression::Name(name) => terms.push(*name),
+        Expression::Unary(Unary::Negate, _)
+        | Expression::Binary(Binary::Add | Binary::Subtract, _)
+        | Expression::OverTime(..) => expression.operands().iter().for_each(|operand| add_terms(operand, terms)),
+        _ => {}
+    }
+}
+
+/// One number serves every state.
 fn subtract_setpoint(
     given: &[String],
-    names: &[String],
-    states: &mut [Vec<Term>],
+    names: &ColumnNames,
+    states: &mut [Expression],
 ) -> Result<Option<Vec<Setpoint>>, Problem> {
-    let number = |text: &str| text.trim().parse().ok().filter(|value: &f64| value.is_finite());
-    match given {
+    let parse = |text: &String| match text.trim().parse().ok().filter(|value: &f64| value.is_finite()) {
+        Some(value) => Ok(Expression::Number(value)),
+        None => Expression::parse(text, names),
+    };
+    let parsed: Vec<Expression> = given.iter().map(parse).collect::<Result<_, _>>()?;
+    match &parsed[..] {
         [] => return Ok(None),
-        [only] if number(only).is_some() => {}
+        [only] if only.constant().is_some() => {}
         _ if given.len() == states.len() => {}
         _ => return Err(format!("expected {} items, one per state, found {}", states.len(), given.len()).into()),
     }
-    let resolved = states.iter_mut().zip(given.iter().cycle()).map(|(state, text)| match number(text) {
-        Some(value) => Ok(Setpoint::Number(value)),
-        None => {
-            state.extend(item::terms(text, names)?.iter().map(|term| Term { sign: -term.sign, ..*term }));
-            Ok(Setpoint::Column(text.clone()))
+    let subtract = |(state, (text, setpoint)): (&mut Expression, (&String, &Expression))| {
+        if setpoint.constant() != Some(0.0) {
+            *state = Expression::binary(Binary::Subtract, state.clone(), setpoint.clone());
         }
-    });
-    resolved.collect::<Result<_, _>>().map(Some)
-}
-
-/// The columns `x1`, `x2`, … (or from `x0`), as limbic's own logs name them.
-pub(super) fn numbered(letter: char, names: &[String]) -> Vec<String> {
-    let exists = |name: &String| item::column(name, names).is_ok();
-    let first = usize::from(!exists(&format!("{letter}0")));
-    (first..).map(|number| format!("{letter}{number}")).take_while(exists).collect()
+        setpoint.constant().map_or_else(|| Setpoint::Column(text.clone()), Setpoint::Number)
+    };
+    Ok(Some(states.iter_mut().zip(given.iter().zip(&parsed).cycle()).map(subtract).collect()))
 }

@@ -1,4 +1,4 @@
-//! The step of a log, its gaps, and rates.
+//! The step of a log and its gaps, from stamps that may be rounded, late or coarser than the rows.
 
 use std::ops::Range;
 
@@ -8,69 +8,181 @@ use crate::files::Problem;
 const GAP: f64 = 1.51;
 /// Steps that differ by less than this share are the same.
 const SAME_STEP: f64 = 0.01;
+/// How many rows on each side of a long interval show whether the clock catches up.
+const NEIGHBOURS: usize = 4;
 
-/// One table's time column.
+/// One table's rows in time.
+#[derive(Default)]
 pub(super) struct Clock<'a> {
     times: &'a [f64],
-    /// The median interval, in the column's unit; none if the stamps are too coarse to tell rows apart.
-    pub median: Option<f64>,
+    /// The time between rows; none if there are no times, or they do not tell.
+    pub step: Option<f64>,
+    /// The stretches in which each row comes one step after the row before.
+    pub unbroken: Vec<Range<usize>>,
+    /// Whether the rows are evenly spaced, whatever their stamps say.
+    is_even: bool,
+    /// Whether many rows have the stamp of the row before.
+    pub is_coarse: bool,
+    /// The mean interval, if the rows are so uneven that it is not the step.
+    pub other_mean: Option<f64>,
 }
 
 impl<'a> Clock<'a> {
-    /// `times` may be empty, for a table with no time column. Intervals are taken within `trials`.
-    pub fn new(times: &'a [f64], trials: &[Range<usize>]) -> Self {
-        let within = trials.iter().filter_map(|trial| times.get(trial.clone()));
-        let intervals = within.flat_map(|times| times.windows(2).map(|pair| pair[1] - pair[0]));
-        let mut intervals: Vec<f64> = intervals.filter(|interval| interval.is_finite()).collect();
-        let middle = intervals.len() / 2;
-        let median = (!intervals.is_empty()).then(|| *intervals.select_nth_unstable_by(middle, f64::total_cmp).1);
-        let largest =
-            times.iter().filter(|time| time.is_finite()).fold(0.0, |largest: f64, time| largest.max(time.abs()));
-        let median = median.filter(|&median| median > 0.0).map(|median| tidy(median, 4.0 * f64::EPSILON * largest));
-        Self { times, median }
-    }
-
-    /// The time from the row before to `row`, in usual intervals.
-    fn interval(&self, row: usize) -> f64 {
-        let ratio = self.median.map_or(1.0, |median| (self.times[row] - self.times[row - 1]) / median);
-        // So little is the rounding of the stamps, which should not get into rates.
-        if (ratio - 1.0).abs() < SAME_STEP { 1.0 } else { ratio }
-    }
-
-    /// Whether `row` comes one step after the row before it.
-    pub fn follows(&self, row: usize) -> bool {
-        let interval = self.interval(row);
-        interval > 0.0 && interval < GAP
-    }
-
-    /// The mean interval within `runs`, if it is not the median: the stamps are then rounded, or the rows uneven.
-    pub fn other_mean(&self, runs: &[Range<usize>]) -> Option<f64> {
-        let median = self.median?;
-        let span: f64 = runs.iter().map(|run| self.times[run.end - 1] - self.times[run.start]).sum();
-        let mean = span / runs.iter().map(|run| run.len() - 1).sum::<usize>() as f64;
-        ((mean / median - 1.0).abs() > 2.0 * SAME_STEP).then_some(mean)
-    }
-
-    /// Replaces the `run` of `signal` by its backward difference, low-pass filtered by backward Euler. Returns how
-    /// many rows at its start have no rate yet: the first, and those in which the filter settles.
-    pub fn differentiate(&self, signal: &mut [f64], run: Range<usize>, dt: f64, filter: Option<f64>) -> usize {
-        let (mut before, mut rate) = (signal[run.start], 0.0);
-        signal[run.start] = 0.0;
-        for (row, value) in signal.iter_mut().enumerate().take(run.end).skip(run.start + 1) {
-            let step = dt * self.interval(row);
-            let memory = filter.map_or(0.0, |corner| 1.0 / (1.0 + corner * step));
-            rate = memory * rate + (1.0 - memory) * (*value - before) / step;
-            before = std::mem::replace(value, rate);
+    /// `times` is empty for a table with no time column. Where the stamps leave open whether they or the rows are
+    /// uneven, the `signals` decide.
+    pub fn new(times: &'a [f64], trials: &[Range<usize>], signals: &[&[f64]]) -> Self {
+        let timed = stretches(trials, |row| times.get(row).is_none_or(|time| !time.is_nan()), |_| true);
+        let mut clock = Self { times, unbroken: timed.clone(), is_even: true, ..Self::default() };
+        let Some((shortest, longest)) = clock.extremes() else { return clock };
+        if longest - shortest <= SAME_STEP * shortest {
+            clock.step = clock.mean_step();
+            return clock;
         }
-        let settling = filter.map_or(0.0, |corner| 100_f64.ln() / (corner * dt).ln_1p());
-        1 + (settling as usize).min(run.len() / 4)
+        let tick = median(clock.intervals().filter(|&interval| interval > 0.0).collect()).unwrap_or(longest);
+        let share = |test: &dyn Fn(f64) -> bool| {
+            clock.intervals().filter(|&interval| test(interval)).count() as f64 / clock.intervals().count() as f64
+        };
+        let (still, long) = (share(&|interval| interval == 0.0), share(&|interval| interval > GAP * tick));
+        let interval = |row: usize| times[row] - times[row - 1];
+
+        // Stamps about as coarse as the step make intervals of no tick, or of two, out of even rows.
+        if still > 0.05 {
+            clock.unbroken = stretches(&timed, |_| true, |row| interval(row) < (GAP + 0.25) * tick);
+            if clock.keeps_within(2.0 * tick)
+                && let Some(step) = clock.step_between_ticks()
+            {
+                return Self { step: Some(step), is_coarse: true, ..clock };
+            }
+        } else if long > 0.1 {
+            clock.unbroken = stretches(&timed, |_| true, |row| interval(row) < (GAP + 1.0) * tick);
+            if clock.keeps_within(1.1 * tick) && clock.is_smoother_if_even(signals) {
+                return Self { step: clock.mean_step(), ..clock };
+            }
+        }
+        if still > 0.5 {
+            return Self { unbroken: timed, ..clock };
+        }
+
+        // After a stamp that was only late the clock catches up; after a lost row it stays behind.
+        let stays_behind = |row: usize| {
+            let within = &timed[timed.partition_point(|stretch| stretch.end <= row)];
+            let reach = NEIGHBOURS.min(row - 1 - within.start).min(within.end - 1 - row);
+            let excess = |k: usize| (times[row + k] - times[row - 1 - k]) / tick - (2 * k + 1) as f64;
+            reach == 0 || (1..=reach).map(excess).sum::<f64>() > (GAP - 1.0) * reach as f64
+        };
+        let follows = |row| interval(row) > 0.0 && (interval(row) < GAP * tick || !stays_behind(row));
+        clock.unbroken = stretches(&timed, |_| true, follows);
+        let mean = clock.mean_step().unwrap_or(tick);
+        let is_steady = clock.keeps_within(tick);
+        let differences = clock.intervals().map(|interval| (interval - tick).abs());
+        let resolution = differences.filter(|&difference| difference > 1e-4 * tick).fold(f64::INFINITY, f64::min);
+        if is_steady || (mean - tick).abs() < resolution {
+            return Self { step: Some(mean), is_even: is_steady && clock.is_smoother_if_even(signals), ..clock };
+        }
+        let other_mean = ((mean / tick - 1.0).abs() > 2.0 * SAME_STEP).then_some(mean);
+        Self { step: Some(simplest(tick, clock.rounding())), is_even: false, other_mean, ..clock }
+    }
+
+    fn stamps(&self) -> impl Iterator<Item = &'a [f64]> {
+        self.unbroken.iter().filter_map(|stretch| self.times.get(stretch.clone()))
+    }
+
+    fn intervals(&self) -> impl Iterator<Item = f64> {
+        self.stamps().flat_map(|times| times.array_windows().map(|[before, after]| after - before))
+    }
+
+    fn extremes(&self) -> Option<(f64, f64)> {
+        let widen = |(low, high): (f64, f64), interval: f64| (low.min(interval), high.max(interval));
+        Some(self.intervals().fold((f64::INFINITY, f64::NEG_INFINITY), widen)).filter(|(low, high)| low <= high)
+    }
+
+    /// The error of an interval that comes from holding times as floats.
+    fn rounding(&self) -> f64 {
+        let ends = self.stamps().flat_map(|times| [times[0].abs(), times[times.len() - 1].abs()]);
+        4.0 * f64::EPSILON * ends.fold(0.0, f64::max)
+    }
+
+    fn mean_step(&self) -> Option<f64> {
+        let (shortest, longest) = self.extremes()?;
+        let spans = self.stamps().map(|times| (times[times.len() - 1] - times[0], times.len() - 1));
+        self.step_over(spans, |_| longest - shortest)
+    }
+
+    /// The step of rows that share stamps, counted between the rows at which the stamp changes.
+    fn step_between_ticks(&self) -> Option<f64> {
+        let span = |times: &[f64]| {
+            let first = times.iter().position(|&time| time > times[0])?;
+            let last = times.iter().position(|&time| time == times[times.len() - 1])?;
+            Some((times[last] - times[first], last - first))
+        };
+        self.step_over(self.stamps().filter_map(span), |step| step)
+    }
+
+    /// The simplest step that fits spans of time and of rows, each of which may be off by `error` of the step.
+    fn step_over(&self, spans: impl Iterator<Item = (f64, usize)>, error: impl Fn(f64) -> f64) -> Option<f64> {
+        let add = |(time, rows, count), span: (f64, usize)| (time + span.0, rows + span.1 as f64, count + 1.0);
+        let (time, rows, count): (f64, f64, f64) = spans.filter(|span| span.1 > 0).fold((0.0, 0.0, 0.0), add);
+        let step = Some(time / rows).filter(|step| step.is_normal())?;
+        Some(simplest(step, (error(step) * count.sqrt() / rows).min(step / 20.0) + self.rounding()))
+    }
+
+    /// Whether every stamp is within `distance` of where even spacing would put it.
+    fn keeps_within(&self, distance: f64) -> bool {
+        self.stamps().all(|times| {
+            let step = (times[times.len() - 1] - times[0]) / (times.len().max(2) - 1) as f64;
+            times.iter().enumerate().all(|(row, time)| (time - times[0] - row as f64 * step).abs() <= distance)
+        })
+    }
+
+    /// Whether the signals' rates are smoother over even steps than over those between the stamps. A signal that was
+    /// sampled at its stamps moves further in a longer interval; one whose stamps are merely off does not.
+    fn is_smoother_if_even(&self, signals: &[&[f64]]) -> bool {
+        let Some(step) = self.mean_step() else { return true };
+        let log_ratio = |signal: &&[f64]| {
+            let (mut even, mut stamped) = (0.0, 0.0);
+            for row in self.unbroken.iter().flat_map(|stretch| stretch.start + 2..stretch.end) {
+                let change = |row: usize| signal[row] - signal[row - 1];
+                let rate = |row: usize| change(row) * step / (self.times[row] - self.times[row - 1]);
+                if (rate(row) - rate(row - 1)).is_finite() {
+                    even += (change(row) - change(row - 1)).powi(2);
+                    stamped += (rate(row) - rate(row - 1)).powi(2);
+                }
+            }
+            ((even + f64::MIN_POSITIVE) / (stamped + f64::MIN_POSITIVE)).ln()
+        };
+        signals.iter().map(log_ratio).sum::<f64>() < 0.0
+    }
+
+    /// The time from the row before to `row`, in steps, within an unbroken stretch.
+    pub fn interval(&self, row: usize) -> f64 {
+        if self.is_even { 1.0 } else { self.stamped_interval(row) }
+    }
+
+    /// The same by the stamps alone, which is all there is across a gap.
+    pub fn stamped_interval(&self, row: usize) -> f64 {
+        let ratio = self.step.map_or(1.0, |step| (self.times[row] - self.times[row - 1]) / step);
+        // So little is the rounding of the stamps, which should not get into rates.
+        if (ratio - 1.0).abs() >= SAME_STEP { ratio } else { 1.0 }
     }
 }
 
-/// The shortest decimal within `rounding` of `value`, so that a step of 0.1 is 0.1 wherever the clock starts.
-fn tidy(value: f64, rounding: f64) -> f64 {
-    let shortened = (0..15).filter_map(|digits| format!("{value:.digits$e}").parse().ok());
-    shortened.into_iter().find(|short: &f64| (short - value).abs() <= rounding).unwrap_or(value)
+fn median(mut values: Vec<f64>) -> Option<f64> {
+    let middle = values.len() / 2;
+    (!values.is_empty()).then(|| *values.select_nth_unstable_by(middle, f64::total_cmp).1)
+}
+
+/// The median of the intervals between the times that are given, if it is positive.
+pub(super) fn median_interval(times: impl Iterator<Item = f64>) -> Option<f64> {
+    let mut last = f64::NAN;
+    let intervals = times.filter(|time| !time.is_nan()).map(|time| time - std::mem::replace(&mut last, time));
+    median(intervals.filter(|&interval| interval >= 0.0).collect()).filter(|&median| median > 0.0)
+}
+
+/// The step within `error` of `step` that has the fewest digits, itself or as a rate: 0.1 s, or 60 Hz.
+fn simplest(step: f64, error: f64) -> f64 {
+    let shortened = |value: f64, digits: usize| format!("{value:.digits$e}").parse().unwrap_or(value);
+    let mut simple = (0..15).flat_map(|digits| [shortened(step, digits), 1.0 / shortened(1.0 / step, digits)]);
+    simple.find(|simple| (simple - step).abs() <= error).unwrap_or(step)
 }
 
 /// The stretches of rows in `within` that are `usable`, split where a row does not `follow` the one before.
@@ -79,13 +191,12 @@ pub(super) fn stretches(
     usable: impl Fn(usize) -> bool,
     follows: impl Fn(usize) -> bool,
 ) -> Vec<Range<usize>> {
-    let mut found: Vec<Range<usize>> = Vec::new();
+    let mut found = Vec::new();
     for outer in within {
-        for row in outer.clone().filter(|&row| usable(row)) {
-            match found.last_mut() {
-                Some(last) if last.end == row && row > outer.start && follows(row) => last.end += 1,
-                _ => found.push(row..row + 1),
-            }
+        let mut row = outer.start;
+        while let Some(start) = (row..outer.end).find(|&row| usable(row)) {
+            row = (start + 1..outer.end).find(|&row| !usable(row) || !follows(row)).unwrap_or(outer.end);
+            found.push(start..row);
         }
     }
     found

@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 
-use chrono::{DateTime, NaiveDateTime, NaiveTime};
-
 /// A cell's text without the spaces and quotes around it.
 pub(super) fn clean(cell: &[u8]) -> String {
     String::from_utf8_lossy(cell).trim().trim_matches('"').trim().to_owned()
@@ -26,8 +24,15 @@ fn is_formula(text: &str) -> bool {
 
 /// Whether text is one of the ways in which programs write that there is no value.
 pub(super) fn is_missing(text: &str) -> bool {
-    const MARKS: [&str; 10] = ["", "-", "na", "n/a", "#n/a", "<na>", "nat", "null", "none", "missing"];
+    const MARKS: [&str; 12] = ["", "-", "na", "n/a", "#n/a", "<na>", "nat", "null", "none", "missing", "ovf", "#nv"];
     MARKS.iter().any(|mark| mark.eq_ignore_ascii_case(text)) || (text.starts_with('#') && text.ends_with(['!', '?']))
+}
+
+/// True or false, as programs and the commonest locales of Excel write them.
+fn truth(text: &str) -> Option<bool> {
+    let is_among = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
+    let is_true = is_among(&["true", "wahr", "vrai", "verdadero", "vero", "waar"]);
+    (is_true || is_among(&["false", "falsch", "faux", "falso", "onwaar"])).then_some(is_true)
 }
 
 /// The value of a number with either decimal mark.
@@ -46,8 +51,8 @@ pub(super) fn could_group_thousands(text: &str, mark: char) -> bool {
 }
 
 /// Reads numbers written with one decimal mark.
-#[derive(Clone, Copy)]
-pub(super) struct Numbers {
+#[derive(Clone, Copy, Default)]
+pub(in crate::files) struct Numbers {
     pub decimal_comma: bool,
 }
 
@@ -75,6 +80,7 @@ impl Numbers {
             )),
             Some(value) => Ok(value),
             None if is_missing(text) => Ok(f64::NAN),
+            None if let Some(truth) = truth(text) => Ok(truth.into()),
             None => Err(format!(
                 "expected a plain number such as -1234.5, or an empty cell, found `{}`",
                 text.chars().take(60).collect::<String>()
@@ -94,50 +100,4 @@ fn with_decimal_comma(cell: &[u8]) -> Option<f64> {
         };
     }
     fast_float2::parse(copy).ok()
-}
-
-/// A date and time, or a time of day.
-pub(super) struct Stamp {
-    instant: NaiveDateTime,
-    /// A date that was not read, because it could be day first or month first.
-    unread_date: String,
-}
-
-impl Stamp {
-    pub fn parse(text: &str) -> Option<Self> {
-        const ZONED: [&str; 2] = ["%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f %#z"];
-        const DATED: [&str; 5] = [
-            "%Y/%m/%d %H:%M:%S%.f",
-            "%d.%m.%Y %H:%M:%S%.f",
-            "%d-%b-%Y %H:%M:%S%.f",
-            "%d %b %Y %H:%M:%S%.f",
-            "%Y-%m-%d %H:%M",
-        ];
-        if !text.contains(':') {
-            return None;
-        }
-        let text = text.trim_end_matches(" UTC").replace(',', ".");
-        let instant = (text.replacen(' ', "T", 1).parse().ok())
-            .or_else(|| ZONED.iter().find_map(|form| Some(DateTime::parse_from_str(&text, form).ok()?.naive_utc())))
-            .or_else(|| DATED.iter().find_map(|form| NaiveDateTime::parse_from_str(&text, form).ok()));
-        if let Some(instant) = instant {
-            return Some(Self { instant, unread_date: String::new() });
-        }
-        let is_date = |date: &str| date.starts_with(|first: char| first.is_ascii_digit()) && !date.contains(':');
-        let (date, clock) = text.split_once(' ').filter(|(date, _)| is_date(date)).unwrap_or(("", &text));
-        let clock =
-            ["%H:%M:%S%.f", "%I:%M:%S%.f %p"].iter().find_map(|form| NaiveTime::parse_from_str(clock, form).ok())?;
-        Some(Self { instant: DateTime::UNIX_EPOCH.date_naive().and_time(clock), unread_date: date.to_owned() })
-    }
-
-    pub fn seconds_since(&self, first: &Self) -> Result<f64, String> {
-        if self.unread_date != first.unread_date {
-            return Err(format!(
-                "the date changes from `{}` to `{}`, in a form that may put the day or the month first. \
-                 Write dates as 2024-12-31 23:59:59",
-                first.unread_date, self.unread_date
-            ));
-        }
-        Ok((self.instant - first.instant).as_seconds_f64())
-    }
 }

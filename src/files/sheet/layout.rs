@@ -2,7 +2,9 @@
 
 use csv::ByteRecord;
 
-use super::cell::{Numbers, Stamp, clean, could_group_thousands, is_missing, lenient_number, unescape_cell};
+use super::cell::{Numbers, clean, could_group_thousands, is_missing, lenient_number, unescape_cell};
+use super::stamp::is_stamp;
+use crate::files::source::Fitness;
 
 /// How many rows are looked at; the header must be among them.
 const ROWS: usize = 200;
@@ -41,7 +43,7 @@ impl Separator {
 }
 
 pub(super) fn is_value(cell: &str) -> bool {
-    lenient_number(cell).is_some() || Stamp::parse(cell).is_some()
+    lenient_number(cell).is_some() || is_stamp(cell)
 }
 
 /// How a text table is laid out.
@@ -51,7 +53,9 @@ pub(super) struct Layout {
     /// The first rows that hold anything.
     pub rows: Vec<Vec<String>>,
     /// The columns that hold numbers or stamps further down.
-    value_columns: Vec<usize>,
+    pub value_columns: Vec<usize>,
+    /// Whether the last line that was looked at starts with a quotation mark.
+    starts_quoted: bool,
 }
 
 impl Layout {
@@ -72,7 +76,9 @@ impl Layout {
             values > texts
         };
         let value_columns = (0..lower.iter().map(Vec::len).max().unwrap_or(0)).filter(holds_values).collect();
-        Self { separator, numbers, rows, value_columns }
+        let starts_quoted =
+            head.trim_ascii_end().rsplit(|&byte| byte == b'\n').next().is_some_and(|line| line.starts_with(b"\""));
+        Self { separator, numbers, rows, value_columns, starts_quoted }
     }
 
     /// Whether a row is data, and not a title, names or units.
@@ -82,13 +88,43 @@ impl Layout {
         values >= texts && (values > 0 || !row.iter().any(|cell| cell == "-"))
     }
 
-    /// The position and the names of the row that `fitness` likes best, or else that has the most different names.
-    pub fn header(&self, fitness: impl Fn(&[String]) -> usize) -> Option<(usize, Vec<String>)> {
-        let candidates = self.rows.iter().enumerate().filter(|(_, row)| !self.is_data(row) || fitness(row) > 0);
-        candidates.map(|(position, row)| (position, self.names(row))).min_by_key(|(_, names)| {
+    /// The names, and how many rows there are up to and with theirs. They stand in the row that `fitness` likes best,
+    /// or else that has the most different ones. If no row can name the columns, they are numbered.
+    pub fn header(&self, fitness: Fitness) -> (usize, Vec<String>) {
+        let numbered: Vec<String> = (1..=self.usual_width(0)).map(|number| format!("column{number}")).collect();
+        let first_data = self.rows.iter().position(|row| self.is_data(row) && row.len() >= self.value_width());
+        let rank = |(position, row): (usize, &Vec<String>)| {
+            let names = self.names(row);
+            let fit = fitness(&names);
             let different: std::collections::HashSet<_> = names.iter().filter(|name| !name.is_empty()).collect();
-            std::cmp::Reverse((fitness(names), different.len()))
-        })
+            // A banner is narrower than the table.
+            let is_header =
+                fit > 0 || (!self.is_data(row) && row.len() + 1 >= self.value_width().max(3).min(numbered.len() + 1));
+            is_header.then_some(((fit, different.len()), position + 1)).map(|(rank, after)| (rank, after, names))
+        };
+        let best = self.rows.iter().enumerate().filter_map(rank).min_by_key(|(rank, ..)| std::cmp::Reverse(*rank));
+        match best {
+            Some(((fit, _), after, names)) if fit >= fitness(&numbered) => (after, names),
+            _ => (first_data.unwrap_or(0), numbered),
+        }
+    }
+
+    /// Whether the rows from `start` on begin with a name that the header has no cell for, as R writes them.
+    pub fn has_row_names(&self, start: usize, header_width: usize) -> bool {
+        let rows = &self.rows[start..];
+        let counts = rows.iter().zip(1..).all(|(row, number): (_, usize)| row[0] == number.to_string());
+        let is_wider = |row: &Vec<String>| row.len() == header_width + 1;
+        // Between commas, the extra cell may as well come from a decimal comma.
+        (self.starts_quoted || (counts && self.separator.0 != b','))
+            && rows.iter().all(is_wider)
+            && rows.iter().any(|row| !row[header_width].is_empty())
+    }
+
+    /// Whether most of a column's cells from the row `start` on are stamps.
+    pub fn is_stamped(&self, column: usize, start: usize) -> bool {
+        let cells =
+            || self.rows[start..].iter().take(20).filter_map(|row| row.get(column)).filter(|cell| !is_missing(cell));
+        2 * cells().filter(|cell| is_stamp(cell)).count() > cells().count()
     }
 
     /// NumPy and gnuplot write the header as a comment.

@@ -1,30 +1,51 @@
 //! Text tables as loggers and spreadsheets save them, read as a stream.
 
 mod cell;
+mod column;
 mod layout;
+mod monitor;
+mod stamp;
 
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 
 use csv::ByteRecord;
 
+pub(super) use self::cell::Numbers;
+use self::cell::clean;
 pub(crate) use self::cell::escape_cell;
-use self::cell::{Numbers, Stamp, clean};
+pub(super) use self::column::ColumnReader;
 use self::layout::{Layout, Separator, is_value};
-use super::table::{CellType, RowSource};
-use super::{InputError, Problem, open_text};
+pub(super) use self::monitor::{MONITOR_STAMP, split_monitor_stamp, without_monitor_stamps};
+pub(super) use self::stamp::{is_stamp, unit_of_time};
+use super::source::{CellType, Cells, Contents, Fitness, Heading, Source, check_size};
+use super::{InputError, MAX_NUMBERS, MAX_ROWS, Problem, open_text};
 use crate::control::MAX_STATES;
 use crate::linalg::Matrix;
 
 /// How much of a file is looked at for its layout. No row may be longer.
 const HEAD_BYTES: usize = 1 << 20;
 
+/// The start of a text, and a reader of the rest. Each line of both ends in a line feed.
+pub(super) fn head_of(text: impl Read + 'static) -> Result<(Vec<u8>, Box<dyn Read>), Problem> {
+    let mut text = LineFeeds { inner: text.chain(&b"\n"[..]), after_return: false, line_bytes: 0 };
+    let mut head = Vec::new();
+    text.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head)?;
+    if head.iter().take(1000).any(|&byte| byte == 0) {
+        return Err("expected a text table, found a binary file that is not named .mat, .npz or .xlsx; \
+                    save or export it as CSV"
+            .into());
+    }
+    Ok((head, Box::new(text)))
+}
+
 /// An open text table.
 pub(super) struct Sheet {
-    origin: String,
-    names: Vec<String>,
-    /// The rows between the names and the data.
-    units: Vec<Vec<String>>,
+    pub contents: Contents,
+    /// The rows above the data, which loggers write again when they restart.
+    preamble: Vec<Vec<String>>,
+    /// The first cells of those that hold details, such as `Date`, whose other cells may change.
+    detail_keys: Vec<String>,
     /// A row with fewer cells was cut short, so none of its cells can be trusted.
     least_width: usize,
     numbers: Numbers,
@@ -34,51 +55,76 @@ pub(super) struct Sheet {
 }
 
 impl Sheet {
-    fn start(path: &Path) -> Result<(Self, Layout), Problem> {
-        let mut text = LineFeeds { inner: open_text(path)?.chain(&b"\n"[..]), after_return: false, line_bytes: 0 };
-        let mut head = Vec::new();
-        text.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head)?;
-        if head.iter().take(1000).any(|&byte| byte == 0) {
-            return Err("expected a text table, found a binary file; save or export it as CSV".into());
-        }
+    fn start(origin: &str, head: Vec<u8>, rest: Box<dyn Read>) -> Result<(Self, Layout), InputError> {
         let layout = Layout::of(&head[..memchr::memrchr(b'\n', &head).unwrap_or(0)]);
         let sheet = Self {
-            origin: path.display().to_string(),
-            names: Vec::new(),
-            units: Vec::new(),
+            contents: Contents { origin: origin.to_owned(), ..Contents::default() },
+            preamble: Vec::new(),
+            detail_keys: Vec::new(),
             least_width: 0,
             numbers: layout.numbers,
             separator: layout.separator,
-            reader: layout.separator.reader(Box::new(Cursor::new(head).chain(text))),
+            reader: layout.separator.reader(Box::new(Cursor::new(head).chain(rest))),
             row: ByteRecord::new(),
         };
-        match layout.value_width() {
-            0 if layout.rows.is_empty() => Err("the file is empty".into()),
-            0 => Err("found no rows of numbers; expected a row of column names, then one row per sample".into()),
-            _ => Ok((sheet, layout)),
-        }
+        let problem = match layout.value_width() {
+            0 if layout.rows.is_empty() => "the file is empty",
+            0 => "found no rows of numbers; expected a row of column names, then one row per sample",
+            _ => return Ok((sheet, layout)),
+        };
+        Err(InputError::new(origin, problem))
+    }
+
+    /// Opens a table that is in memory.
+    pub fn from_text(origin: &str, text: Vec<u8>, fitness: Fitness) -> Result<Self, InputError> {
+        let (head, rest) = head_of(Cursor::new(text)).map_err(|problem| InputError::new(origin, problem))?;
+        Self::open(origin, head, rest, fitness)
     }
 
     /// Opens a table whose header is the row of names with the highest `fitness`.
-    pub fn open(path: &Path, fitness: impl Fn(&[String]) -> usize) -> Result<Self, InputError> {
-        let (mut sheet, layout) = Self::start(path).map_err(|problem| InputError::new(path.display(), problem))?;
-        let numbered = || (1..=layout.usual_width(0)).map(|number| format!("column{number}")).collect();
-        let (after, names) = layout.header(fitness).map_or_else(|| (0, numbered()), |(at, names)| (at + 1, names));
-        sheet.units = layout.rows[after..].iter().take_while(|row| !layout.is_data(row)).cloned().collect();
-        let start = after + sheet.units.len();
+    pub fn open(origin: &str, head: Vec<u8>, rest: Box<dyn Read>, fitness: Fitness) -> Result<Self, InputError> {
+        let (mut sheet, layout) = Self::start(origin, head, rest)?;
+        let (after, mut names) = layout.header(fitness);
+        let start = after + layout.rows[after..].iter().take_while(|row| !layout.is_data(row)).count();
+        if layout.has_row_names(start, names.len()) {
+            names.insert(0, String::new());
+        }
         sheet.least_width = layout.usual_width(start).min(layout.value_width());
         if sheet.separator.0 == b' ' && names.len() != layout.usual_width(start) {
             let problem = "the names and the rows have different numbers of cells; separate them by commas, not spaces";
-            return Err(InputError::new(&sheet.origin, problem));
+            return Err(InputError::new(origin, problem));
         }
-        sheet.names = names;
+        check_size(0, names.len()).map_err(|problem| InputError::new(origin, problem))?;
+        if names.iter().any(|name| name.contains(char::REPLACEMENT_CHARACTER)) {
+            let hint = "The names are in another encoding than UTF-8: save the file as UTF-8 (in Excel, \"CSV UTF-8\")";
+            sheet.contents.hint = Some(hint.into());
+        }
+        let units = layout.rows[after..start].first();
+        let heading = |(column, name)| Heading {
+            name,
+            unit: units.and_then(|units| units.get(column).cloned()),
+            is_stamped: layout.is_stamped(column, start),
+            rows: None,
+        };
+        sheet.contents.headings = names.into_iter().enumerate().map(heading).collect();
+
+        sheet.preamble = layout.rows[..start].to_vec();
+        // Where the first column holds text, such a cell may as well start a row of data.
+        if layout.value_columns[0] == 0 || layout.rows[start..].first().is_some_and(|row| row[0].is_empty()) {
+            let header = after.checked_sub(1).map(|header| &layout.rows[header][0]);
+            let keys = layout.rows[..after].iter().map(|row| &row[0]);
+            sheet.detail_keys =
+                keys.filter(|&key| !key.is_empty() && !is_value(key) && Some(key) != header).cloned().collect();
+        }
         (0..start).try_for_each(|_| sheet.advance().map(drop))?;
         Ok(sheet)
     }
 
     /// Reads a file that is one matrix, with or without names above it and labels beside it.
     pub fn matrix(path: &Path) -> Result<Matrix, InputError> {
-        let (mut sheet, layout) = Self::start(path).map_err(|problem| InputError::new(path.display(), problem))?;
+        let origin = path.display().to_string();
+        let (head, rest) = open_text(path).and_then(head_of).map_err(|problem| InputError::new(&origin, problem))?;
+        let (mut sheet, layout) = Self::start(&origin, head, rest)?;
         // pandas writes its index under an empty name, and numbers the columns that have no name.
         let is_name = |(position, cell): (usize, &String)| !is_value(cell) || *cell == position.to_string();
         let (corner, names) = layout.rows[0].split_first().expect("a row holds something");
@@ -106,7 +152,7 @@ impl Sheet {
     fn advance(&mut self) -> Result<bool, InputError> {
         let line = self.reader.position().line();
         let found = self.separator.next_row(&mut self.reader, &mut self.row);
-        let found = found.map_err(|error| InputError::new(&self.origin, io::Error::from(error)))?;
+        let found = found.map_err(|error| InputError::new(&self.contents.origin, io::Error::from(error)))?;
         // A note may span lines, but one that holds whole rows comes from a stray quote, and would hide them.
         let separators = |text: &[u8]| memchr::memchr_iter(self.separator.0, text).count();
         let holds_a_row = |cell: &[u8]| {
@@ -114,105 +160,75 @@ impl Sheet {
         };
         if found && self.reader.position().line() > line + 1 && self.row.iter().any(holds_a_row) {
             let problem = "a quotation mark opens here and is not closed on this line";
-            return Err(InputError::new(&self.origin, problem).on_line(line as usize));
+            return Err(InputError::new(&self.contents.origin, problem).on_line(line as usize));
         }
         Ok(found)
     }
 
     fn error(&self, problem: impl Into<Problem>) -> InputError {
-        InputError::new(&self.origin, problem).on_line(self.reader.position().line() as usize - 1)
+        InputError::new(&self.contents.origin, problem).on_line(self.reader.position().line() as usize - 1)
     }
 
-    /// A comment, or a line of text alone such as a footer.
+    /// A comment, a line of text alone such as a footer, or a row from above the data that stands here again.
     fn is_remark(&self) -> bool {
         let first = self.row[0].trim_ascii();
+        if let [b'0'..=b'9' | b'.', ..] | [b'-' | b'+', b'0'..=b'9' | b'.', ..] = first {
+            return false;
+        }
+        let is_again = |above: &Vec<String>| {
+            above.len() == self.row.len() && above.iter().zip(&self.row).all(|(text, cell)| is_written(cell, text))
+        };
         first == b"#"
             || first.starts_with(b"# ")
             || (self.row.len() < self.least_width.min(2) && !first.iter().any(u8::is_ascii_digit))
+            || self.detail_keys.iter().any(|key| is_written(first, key))
+            || self.preamble.iter().any(is_again)
     }
 }
 
-impl RowSource for Sheet {
-    fn origin(&self) -> &str {
-        &self.origin
+/// Whether a cell holds `text`. Files that were joined end to end keep their byte-order marks.
+fn is_written(cell: &[u8], text: &str) -> bool {
+    let cell = cell.strip_prefix("\u{feff}".as_bytes()).unwrap_or(cell);
+    cell == text.as_bytes() || (!cell.is_empty() && clean(cell) == text)
+}
+
+impl Source for Sheet {
+    fn contents(&self) -> &Contents {
+        &self.contents
     }
 
-    fn names(&self) -> &[String] {
-        &self.names
-    }
-
-    fn unit(&self, column: usize) -> Option<&str> {
-        self.units.first()?.get(column).map(String::as_str)
-    }
-
-    fn for_each(
-        &mut self,
-        wanted: &[(usize, CellType)],
-        mut take: impl FnMut(&[f64]) -> Result<(), Problem>,
-    ) -> Result<(), InputError> {
-        let mut values = vec![f64::NAN; wanted.len()];
-        let (mut first_stamp, mut labels) = (None, Labels::default());
+    fn read(&mut self, wanted: &[(usize, CellType)]) -> Result<Vec<Cells>, InputError> {
+        let mut readers: Vec<_> =
+            wanted.iter().map(|&(column, role)| (column, ColumnReader::new(role, self.numbers))).collect();
+        let (mut rows, most_rows) = (0, MAX_ROWS.min(MAX_NUMBERS / wanted.len().max(1)));
         while self.advance()? {
             if self.is_remark() {
                 continue;
             }
-            let (width, found) = (self.names.len(), self.row.len());
+            rows += 1;
+            if rows > most_rows {
+                check_size(rows, wanted.len()).map_err(|problem| self.error(problem))?;
+            }
+            let (width, found) = (self.contents.headings.len(), self.row.len());
             if found > width && self.row.iter().skip(width).any(|cell| !cell.trim_ascii().is_empty()) {
                 return Err(self.error(format!(
                     "expected {width} cells, as the header has, found {found}. \
                      If numbers have decimal commas, separate the cells by semicolons"
                 )));
             }
-            for (value, &(column, role)) in values.iter_mut().zip(wanted) {
-                let cell = self.row.get(column).filter(|_| found >= self.least_width).unwrap_or_default();
-                // Most cells are plain numbers, which are spared the tests for all else.
-                if role != CellType::Label
-                    && let Some(number) = self.numbers.plain(cell)
-                {
-                    *value = number;
-                    continue;
-                }
-                let read = match role {
-                    CellType::Number => self.numbers.read(cell),
-                    CellType::Time => seconds(cell, self.numbers, &mut first_stamp),
-                    CellType::Label => Ok(labels.number(cell)),
-                };
-                *value = read.map_err(|problem| self.error(problem).for_key(&self.names[column]))?;
+            for (column, reader) in &mut readers {
+                let cell = self.row.get(*column).filter(|_| found >= self.least_width).unwrap_or_default();
+                reader
+                    .push(cell)
+                    .map_err(|problem| self.error(problem).for_key(&self.contents.headings[*column].name))?;
             }
-            take(&values).map_err(|problem| self.error(problem))?;
         }
-        Ok(())
-    }
-}
-
-/// A number as it is, or a stamp as the seconds since the file's first.
-fn seconds(cell: &[u8], numbers: Numbers, first: &mut Option<Stamp>) -> Result<f64, String> {
-    if !cell.contains(&b':') {
-        return numbers.read(cell);
-    }
-    let text = clean(cell);
-    let stamp = Stamp::parse(&text)
-        .ok_or_else(|| format!("expected a number or a stamp such as 2024-12-31 23:59:59.5, found `{text}`"))?;
-    let seconds = stamp.seconds_since(first.as_ref().unwrap_or(&stamp));
-    first.get_or_insert(stamp);
-    seconds
-}
-
-/// Counts the changes in a column of labels.
-#[derive(Default)]
-struct Labels {
-    last: Vec<u8>,
-    changes: f64,
-}
-
-impl Labels {
-    fn number(&mut self, cell: &[u8]) -> f64 {
-        let label = cell.trim_ascii();
-        if !label.is_empty() && label != self.last {
-            label.clone_into(&mut self.last);
-            self.changes += 1.0;
-        }
-        self.changes
+        let finish = |(column, reader): (usize, ColumnReader)| {
+            let blame =
+                |problem| InputError::new(&self.contents.origin, problem).for_key(&self.contents.headings[column].name);
+            reader.finish().map_err(blame)
+        };
+        readers.into_iter().map(finish).collect()
     }
 }
 

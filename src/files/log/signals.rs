@@ -1,0 +1,184 @@
+//! Reads the columns of one file, each with the times that belong to it.
+
+use super::names::ColumnNames;
+use super::plan::{item, place_in};
+use super::series::{Evaluator, Series};
+use super::time_columns::{self, Claim};
+use super::timeline::Timeline;
+use super::timing::Clock;
+use crate::files::expression::{Expression, Names};
+use crate::files::source::{CellType, Cells, Heading, Scale, Source};
+use crate::files::{InputError, Problem};
+
+/// What to read from a file.
+pub(super) struct Request<'a> {
+    pub columns: &'a [usize],
+    /// The columns that are not the time, whatever their names.
+    pub excluded: &'a [usize],
+    pub time: Option<&'a str>,
+    pub trial: Option<&'a str>,
+    /// The nanoseconds in the unit of a time column that states none.
+    pub unit: Option<i128>,
+}
+
+/// The columns of one file.
+pub(super) struct Signals {
+    /// The values of each, and its timeline unless that is the main one.
+    pub columns: Vec<(Vec<f64>, Option<Timeline>)>,
+    /// The timeline of the first column, or the one that the user named.
+    pub main: Option<Timeline>,
+    pub labels: Option<Vec<f64>>,
+}
+
+/// Where the main times come from.
+enum MainTime {
+    /// The first of these columns that holds times, if any.
+    Columns(Vec<(usize, Claim)>),
+    Formula(Expression, String),
+}
+
+impl Request<'_> {
+    pub fn read(&self, source: &mut dyn Source) -> Result<Signals, InputError> {
+        let contents = source.contents().clone();
+        let (headings, names) = (&contents.headings, ColumnNames::new(contents.names(), contents.hint.clone()));
+        let origin = &contents.origin;
+        let blame = |key| move |problem| InputError::new(origin, problem).for_key(key);
+        let mut main = self.main_time(headings, &names).map_err(blame("`time=`"))?;
+        let trial = match self.trial {
+            Some("none") => None,
+            Some(name) => Some(names.column(name).map_err(blame("`trial=`"))?),
+            None => names.find("trial").ok().flatten().filter(|column| !self.excluded.contains(column)),
+        };
+
+        let mut wanted = Vec::new();
+        let role = |column: usize| if headings[column].is_stamped { CellType::Time } else { CellType::Number };
+        let places: Vec<usize> =
+            self.columns.iter().map(|&column| place_in(&mut wanted, (column, role(column)))).collect();
+        let labels = trial.map(|column| place_in(&mut wanted, (column, CellType::Label)));
+        let own: Vec<_> = self.columns.iter().map(|&column| self.own_times(headings, &main, column)).collect();
+        let mut clocks = own.concat();
+        match &mut main {
+            MainTime::Columns(candidates) => clocks.splice(..0, candidates.iter().copied()).for_each(drop),
+            MainTime::Formula(formula, _) => {
+                formula.renumber(&mut |column| place_in(&mut wanted, (column, role(column))))
+            }
+        }
+        let first_clock = wanted.len();
+        for &(column, claim) in &clocks {
+            if !wanted[first_clock..].iter().any(|&(known, _)| known == column) {
+                wanted.push((column, if claim.is_certain() { CellType::Time } else { CellType::MaybeTime }));
+                wanted.extend(time_columns::nanoseconds_of(headings, column).map(|rest| (rest, CellType::Number)));
+            }
+        }
+
+        let mut cells = source.read(&wanted)?;
+        for value in cells.iter_mut().flat_map(|cells| &mut cells.values) {
+            *value = if value.is_infinite() { f64::NAN } else { *value };
+        }
+        let mut timelines = self.timelines(headings, &wanted[first_clock..], cells.split_off(first_clock));
+        let values: Vec<Series> = cells.into_iter().map(|cells| in_expressions(cells).into()).collect();
+
+        let choose = |candidates: &[(usize, Claim)]| {
+            let line = |column| timelines.iter().position(|(own, _)| *own == column);
+            let holds_times = |&(column, claim): &(usize, Claim)| {
+                line(column).filter(|&line| claim.is_certain() || rises(&timelines[line].1.times))
+            };
+            candidates.iter().find_map(holds_times)
+        };
+        let main_line = if let MainTime::Columns(candidates) = &main { choose(candidates) } else { None };
+        let own: Vec<_> = own.iter().map(|own| choose(own).filter(|&line| Some(line) != main_line)).collect();
+        let own: Vec<_> = own.into_iter().map(|line| line.map(|line| timelines[line].1.clone())).collect();
+        let main = match main {
+            MainTime::Columns(_) => main_line.map(|line| timelines.swap_remove(line).1),
+            MainTime::Formula(formula, text) => {
+                let rows = formula.names().next().map_or(0, |name| values[name].len());
+                if formula.names().any(|name| values[name].len() != rows) {
+                    return Err(blame("`time=`")("its columns differ in length".into()));
+                }
+                let whole = std::iter::once(0..rows).collect::<Vec<_>>();
+                let times = Evaluator::new(&values, &whole, &Clock::default()).evaluate(&formula).to_vec();
+                Some(Timeline::new(text, Cells { values: times, ..Cells::default() }, self.unit))
+            }
+        };
+        let labels = labels.map(|place| values[place].to_vec());
+        let needed: Vec<Series> = places.iter().map(|&place| values[place].clone()).collect();
+        drop(values);
+        Ok(Signals { columns: needed.into_iter().map(Series::unwrap_or_clone).zip(own).collect(), main, labels })
+    }
+
+    fn main_time(&self, headings: &[Heading], names: &ColumnNames) -> Result<MainTime, Problem> {
+        let signal = self.columns.first().copied().unwrap_or(0);
+        let is_table = headings[signal].rows.is_none();
+        let beside = |time| if is_table { time_columns::beside(headings, time, signal) } else { time };
+        let text = match self.time {
+            Some("none") => return Ok(MainTime::Columns(Vec::new())),
+            Some(text) => text,
+            None => {
+                let found = time_columns::candidates(headings, signal, self.excluded).into_iter();
+                return Ok(MainTime::Columns(found.map(|(time, claim)| (beside(time), claim)).collect()));
+            }
+        };
+        match item(text, names)? {
+            Expression::Name(named) => {
+                let time = Some(beside(named)).filter(|&twin| headings[twin].name == headings[named].name);
+                Ok(MainTime::Columns(vec![(time.unwrap_or(named), Claim::Usual(0))]))
+            }
+            formula if formula.temporals().next().is_some() => {
+                Err("the time cannot come from a function over time".into())
+            }
+            formula => Ok(MainTime::Formula(formula, text.to_owned())),
+        }
+    }
+
+    /// The columns that may hold times for `column` other than the main ones.
+    fn own_times(&self, headings: &[Heading], main: &MainTime, column: usize) -> Vec<(usize, Claim)> {
+        let first = if let MainTime::Columns(candidates) = main { candidates.first() } else { None };
+        let Some(&(main, claim)) = first else { return Vec::new() };
+        let likely = || time_columns::candidates(headings, column, self.excluded);
+        let is_own = |(_, claim): &(usize, Claim)| matches!(claim, Claim::OwnArray(_) | Claim::OwnColumn(_));
+        match (headings[column].rows, headings[main].rows) {
+            (Some(rows), Some(main_rows)) if rows.abs_diff(main_rows) > 1 => likely(),
+            (Some(_), _) => likely().into_iter().filter(is_own).collect(),
+            _ if is_own(&(main, claim)) => likely().into_iter().filter(is_own).collect(),
+            _ => vec![(time_columns::beside(headings, main, column), Claim::Word)],
+        }
+    }
+
+    /// The timeline of each time column among `wanted`.
+    fn timelines(
+        &self,
+        headings: &[Heading],
+        wanted: &[(usize, CellType)],
+        cells: Vec<Cells>,
+    ) -> Vec<(usize, Timeline)> {
+        let mut read = wanted.iter().zip(cells).peekable();
+        let mut timelines = Vec::new();
+        while let Some((&(column, _), mut cells)) = read.next() {
+            if let Some((_, nanoseconds)) = read.next_if(|((_, role), _)| *role == CellType::Number) {
+                cells.values.iter_mut().zip(nanoseconds.values).for_each(|(seconds, rest)| *seconds += rest / 1e9);
+            }
+            let heading = &headings[column];
+            let name = if heading.name.is_empty() { format!("column{}", column + 1) } else { heading.name.clone() };
+            timelines.push((column, Timeline::new(name, cells, time_columns::stated_unit(heading).or(self.unit))));
+        }
+        timelines
+    }
+}
+
+/// In an expression a number is what the file says, and a date or a time of day the seconds since the first.
+fn in_expressions(mut cells: Cells) -> Vec<f64> {
+    if matches!(cells.scale, Scale::Calendar | Scale::TimeOfDay) {
+        let first = cells.values.iter().copied().find(|time| !time.is_nan()).unwrap_or(0.0);
+        cells.values.iter_mut().for_each(|time| *time -= first);
+    }
+    cells.values
+}
+
+/// Whether a column behaves as times do, which step back only where a trial starts.
+fn rises(times: &[f64]) -> bool {
+    let (mut last, mut ups, mut downs) = (f64::NAN, 0, 0);
+    for &time in times.iter().filter(|time| !time.is_nan()) {
+        (ups, downs, last) = (ups + usize::from(time > last), downs + usize::from(time < last), time);
+    }
+    ups > 4 * downs
+}

@@ -1,0 +1,55 @@
+//! The same six samples, as SciPy, Octave, NumPy and openpyxl wrote them.
+
+use limbic::files::{InputError, Log, LogOptions};
+use tempfile::TempDir;
+
+use crate::{assert_refused, columns, fixture, lines, read_log, runs, write};
+
+fn read(name: &str, states: &str, inputs: &str) -> Result<Log, InputError> {
+    Log::read(&[fixture(name)], &columns(states, inputs))
+}
+
+#[test]
+fn every_format_gives_the_samples_of_the_text() {
+    let row = |k: u32| {
+        format!("{},{},{},{}", f64::from(k) / 2.0, f64::from(k * k) / 4.0, 3.0 - f64::from(k), f64::from(k % 3) * 1.5)
+    };
+    let text = read_log(lines("t,x1,x2,u1", 6, row), &LogOptions::default()).unwrap();
+    for (name, state, input, time) in [
+        ("run-scipy.mat", "run.signals[0].values", "run.signals[1].values", "run.time"),
+        ("run-octave.mat", "run.signals.values", "c[1]", "tout"),
+        ("run-octave.mat", "run.signals[0].values", "c[1][0]", "tout"),
+        ("run-octave.mat", "steps.x", "steps.u", "steps.t"),
+        ("run.npz", "rec.x", "rec.u", "rec.t"),
+        ("run.npz", "x", "rec.u", "stamp"),
+        ("run.xlsx", "x", "u", "When"),
+    ] {
+        let log = read(name, &format!("{state}[0],{state}[1]"), input).unwrap();
+        assert_eq!((&log.samples, log.dt, &log.warnings), (&text.samples, Some(0.5), &vec![]), "{name}: {state}");
+        assert_eq!(log.time_column.unwrap().name, time);
+    }
+    assert_eq!(runs(&read("run.npz", "x[0]", "u").unwrap()), [(0, 5)]);
+}
+
+#[test]
+fn no_name_or_a_wrong_one_lists_what_the_file_holds() {
+    let held = "run.time, run.signals[0].values[0], run.signals[0].values[1], run.signals[1].values";
+    assert_refused(read("run-scipy.mat", "", ""), &[held, "z (complex)"]);
+    assert_refused(read("run-scipy.mat", "run.signals[2].values", ""), &[held]);
+    assert_refused(read("run.npz", "pickled", ""), &["pickled Python objects"]);
+    assert_refused(read("run.xlsx", "x[0], y", ""), &["sheet Data", "When, x[0]", "Notes"]);
+    let options = LogOptions { sheet: Some("data".into()), ..columns("u", "") };
+    assert_refused(Log::read(&[fixture("run.xlsx")], &options), &["mean `Data`"]);
+}
+
+#[test]
+fn other_kinds_of_mat_file_are_refused_with_the_command_that_converts_them() {
+    let folder = TempDir::new().unwrap();
+    let hdf5 = [&[b' '; 124][..], b"\x00\x02IM"].concat();
+    for (bytes, cause) in [(&hdf5[..], "version 7.3"), (b"# Created by Octave 10", "text format")] {
+        assert_refused(
+            Log::read(&[write(&folder, "run.mat", bytes)], &columns("x", "")),
+            &[cause, "save('v7.mat', '-v7'"],
+        );
+    }
+}
