@@ -84,3 +84,17 @@ def long_log() -> Iterator[Row]:
     agrees = bool(np.all((low <= theirs.answer["state_weight"]) & (theirs.answer["state_weight"] <= high)))
     yield Row("`infer` on a million rows, whole process", peer, ours.seconds, theirs.seconds, 2, check, agrees)
     yield Row("The same, peak memory", peer, ours.answer["memory"], theirs.answer["memory"], 2, check, agrees, "B")
+
+
+def expression_items() -> Iterator[Row]:
+    """Five expressions that come to the five columns, so that the fit behind them does the same work."""
+    states = "wrap(x1/10)*10, (x2 - x1) + x1, rate(integral(x3)), sign(x4)*sqrt(x4^2)"
+    items = ["--states", states, "--inputs", "2*tanh(u1/2000)*1000"]
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "log.csv")
+        write_log(log, trials=10, steps=100_000)
+        command = ["env", "RAYON_NUM_THREADS=1", os.environ["LIMBIC_BINARY"], "infer", str(log), "--json"]
+        ours, plain = race(process(*command, *items), process(*command))
+    gap = distance(ours.answer["state_weight"], plain.answer["state_weight"])
+    work, check = "A million rows, five expression items", f"weights differ by {gap:.1%}"
+    yield Row(work, "limbic on plain columns", ours.seconds, plain.seconds, 0.77, check, gap < 0.01)

@@ -24,6 +24,7 @@ SECTIONS = {
     "least-squares": kernels.least_squares,
     "cost-fit": inference.cost_fit,
     "long-log": inference.long_log,
+    "expressions": inference.expression_items,
     "messages": kernels.messages,
     "python": package.rows,
 }

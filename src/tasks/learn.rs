@@ -12,7 +12,7 @@ pub use crate::actors::MAX_Q_LEARNING_COLUMNS;
 use crate::actors::{Cause, Lesson, Policy, Refusal};
 use crate::control::{Cost, Domain, Plant};
 use crate::estimation::{ModelEstimate, SensorNoise, Uncertainty};
-use crate::files::{CostFile, FORMAT_VERSION, InputError, Log, Setpoint};
+use crate::files::{CostFile, FORMAT_VERSION, InputError, Log, Setpoint, TimeColumn};
 use crate::linalg::Matrix;
 use crate::scenario::{Kinds, LogCast, Override};
 
@@ -72,6 +72,8 @@ pub struct LearnResult {
     pub states: Vec<String>,
     /// The inputs' names.
     pub inputs: Vec<String>,
+    /// The column that was taken for time.
+    pub time_column: Option<TimeColumn>,
     /// What was subtracted from the logged states.
     pub setpoint: Option<Vec<Setpoint>>,
     /// The rows that were used.
@@ -125,6 +127,7 @@ impl Kinds {
             formulation: Formulation::new(review.model.plant, log.dt, cost),
             states: log.states.clone(),
             inputs: log.inputs.clone(),
+            time_column: log.time_column.clone(),
             setpoint: log.setpoint.clone(),
             rows: review.rows,
             excitation: review.excitation,

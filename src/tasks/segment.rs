@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::TaskError;
 use crate::clustering::partition::{MAX_MODES, Segment};
-use crate::files::{FORMAT_VERSION, Log};
+use crate::files::{FORMAT_VERSION, Log, TimeColumn};
 use crate::scenario::{Kinds, LogCast};
 
 /// A log's modes, and where each holds.
@@ -25,6 +25,8 @@ pub struct SegmentResult {
     pub shortest_mode: usize,
     /// The log's step.
     pub dt: Option<f64>,
+    /// The column that was taken for time.
+    pub time_column: Option<TimeColumn>,
     /// The states' names.
     pub states: Vec<String>,
     /// The inputs' names.
@@ -63,6 +65,7 @@ impl Kinds {
             lags: found.lags,
             shortest_mode: found.shortest_mode,
             dt: log.dt,
+            time_column: log.time_column.clone(),
             states: log.states.clone(),
             inputs: log.inputs.clone(),
             warnings,

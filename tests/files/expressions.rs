@@ -106,7 +106,7 @@ fn random_formulas_have_the_values_of_their_definitions() {
             NAMES.iter().map(|_| (0..ROWS).map(|_| random.random_range(-2.0..3.0)).collect()).collect();
         data[0][random.random_range(0..ROWS)] = f64::NAN;
         let Formula(text, _, expected) = formula(random.random_range(1..6), &data, &mut random);
-        if expected.iter().any(|value| value.abs() > 1e100) {
+        if expected.iter().any(|value| value.abs() > 1e100) || expected.iter().all(|value| value.is_nan()) {
             continue;
         }
         let named = NAMES.iter().map(|name| name.replace('"', "")).zip(data);

@@ -25,6 +25,7 @@ pub(super) struct Builder {
     runs: Vec<Range<usize>>,
     trials: Vec<Range<usize>>,
     setpoint: Option<Vec<Setpoint>>,
+    has_held_inputs: bool,
     /// The step of the first table that has one, and that table's name.
     step: Option<(f64, String)>,
     /// Whether any row lies in the time range, and whether the condition holds in one.
@@ -101,6 +102,8 @@ impl Builder {
         self.trials.extend(trials.iter().filter(has_run).map(shifted));
         self.runs.extend(runs.iter().map(shifted));
         self.rows += rows;
+        let mut inputs = plan.items[options.states.len()..].iter().flat_map(Expression::names).peekable();
+        self.has_held_inputs = inputs.peek().is_some() && inputs.all(|column| !grid.is_sampled[column]);
         self.setpoint = plan.setpoint;
         self.warnings.extend(warnings.iter().map(|warning| format!("{origin}: {warning}")));
         drop(grid.columns);
@@ -145,6 +148,11 @@ impl Builder {
         if let Some(condition) = condition.filter(|_| !self.reached.1) {
             return Err(InputError::new("`where=`", format!("`{condition}` holds in no row")));
         }
+        if self.runs.is_empty() {
+            let problem = "no row has a value for every item: an expression is undefined throughout, or a rate or a lag \
+                           reaches past each stretch of rows that has no gap and no empty cell";
+            return Err(InputError::new("the log", problem));
+        }
         let mut unused_from = 0;
         for run in self.runs.iter().chain([&(self.rows..self.rows)]) {
             self.states[unused_from * states.len()..run.start * states.len()].fill(0.0);
@@ -175,6 +183,7 @@ impl Builder {
             times: (self.times.len() == self.rows).then(|| self.times.into()),
             trials: self.trials,
             setpoint: self.setpoint,
+            has_held_inputs: self.has_held_inputs,
             warnings: self.warnings,
         })
     }

@@ -2,6 +2,7 @@
 
 mod builder;
 mod grid;
+mod held;
 mod names;
 mod plan;
 mod series;
@@ -146,6 +147,8 @@ pub struct Log {
     pub trials: Vec<Range<usize>>,
     /// What was subtracted from the states, if anything.
     pub setpoint: Option<Vec<Setpoint>>,
+    /// Whether all the inputs were logged at other times than the states, and are held from those.
+    pub has_held_inputs: bool,
     /// What the reader left out or assumed.
     pub warnings: Vec<String>,
 }
@@ -174,6 +177,7 @@ impl Log {
             times: None,
             trials: samples.runs.clone(),
             setpoint: None,
+            has_held_inputs: false,
             warnings: Vec::new(),
             samples: Arc::new(samples),
         }

@@ -114,7 +114,7 @@ impl<'a> Evaluator<'a> {
         for piece in &pieces {
             let mut state = if from_rest { 0.0 } else { values[piece.start] };
             for row in piece.start + usize::from(!from_rest)..piece.end {
-                let interval = if row == 0 { 1.0 } else { self.clock.interval(row).max(0.0) };
+                let interval = if row == piece.start { 1.0 } else { self.clock.interval(row) };
                 let memory = 1.0 / (1.0 + corner * self.dt * interval);
                 state = memory * state + (1.0 - memory) * values[row];
                 values[row] = state;

@@ -61,6 +61,7 @@ impl InferResult {
     fn log_facts(&self, page: &mut Page, log: &LogEvidence) {
         let used: usize = self.modes.iter().filter_map(|mode| mode.log.as_ref()).map(|log| log.rows).sum();
         let left_out: usize = self.left_out.iter().map(|rows| rows.end - rows.start).sum();
+        self.time_column.iter().for_each(|column| page.fact("Time", column));
         page.fact("Rows", format!("{} used, {} left out", grouped(used.max(log.rows)), grouped(left_out)));
         let held_out =
             log.held_out_error.map_or_else(String::new, |error| format!("; {} on held-out rows", percent(error)));

@@ -43,6 +43,7 @@ impl Describe for LearnResult {
         );
         let (mut page, names) = (Page::new("learn", verdict, &self.warnings), self.shown_names());
         page.fact("Plant", names.plant(self.time, self.dt, self.discount));
+        self.time_column.iter().for_each(|column| page.fact("Time", column));
         page.fact("Method", self.method);
         self.sensor_noise.iter().for_each(|found| page.fact("Sensor noise", noise(found)));
 

@@ -28,6 +28,7 @@ impl Describe for SegmentResult {
         let mut page = Page::new("segment", verdict, &self.warnings);
         let rows = counted(self.log.samples.states.rows(), "row");
         page.fact("Log", format!("{rows} in {}", counted(self.log.trials.len(), "trial")));
+        self.time_column.iter().for_each(|column| page.fact("Time", column));
         page.fact("Clusterer", self.kinds["clusterer"]);
         if self.shortest_mode > 0 {
             page.fact("Shortest possible mode", counted(self.shortest_mode, "row"));

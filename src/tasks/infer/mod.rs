@@ -74,6 +74,8 @@ impl Kinds {
         model: Option<&Model>,
         options: &InferOptions,
     ) -> Result<InferResult, TaskError> {
+        let renewed = log.and_then(Log::at_new_inputs);
+        let log = renewed.as_ref().or(log);
         let mut setup = Setup::new(log, model, options)?;
         let gain = model.and_then(|model| model.gain.clone());
         if log.is_none() && gain.is_none() {
@@ -176,6 +178,7 @@ fn conclude(
         structure: striatum.kind.fit().map_or(Structure::Full, |fit| fit.structure.clone()),
         states: setup.states,
         inputs: setup.inputs,
+        time_column: log.and_then(|log| log.time_column.clone()),
         setpoint: log.and_then(|log| log.setpoint.clone()),
         left_out,
         mode_count: partition.as_ref().map(|found| found.mode_count),

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::actors::{Iterate, LeftOut, LogEvidence};
 use crate::clustering::partition::Segment;
-use crate::files::Setpoint;
+use crate::files::{Setpoint, TimeColumn};
 use crate::inverse::{OptimalityTest, Structure, Weights};
 use crate::linalg::Matrix;
 use crate::tasks::Formulation;
@@ -53,6 +53,8 @@ pub struct InferResult {
     pub states: Vec<String>,
     /// The inputs' names.
     pub inputs: Vec<String>,
+    /// The column that was taken for time.
+    pub time_column: Option<TimeColumn>,
     /// What was subtracted from the logged states.
     pub setpoint: Option<Vec<Setpoint>>,
     /// Whether A and B come from the log, and not from a model.
