@@ -61,6 +61,11 @@ impl Records {
                 format!("skipped {} line(s) that hold no whole record, the first is line {first}", skipped.len());
             records.contents.warnings.push(warning);
         }
+        if rows == 1 {
+            let hint =
+                "The file holds one record; write one per sample, as to_json(orient=\"records\", lines=True) does";
+            records.contents.hint = Some(hint.into());
+        }
         let heading = |(name, is_stamped)| Heading { name, is_stamped, ..Heading::default() };
         records.contents.headings = stamped.into_iter().map(heading).collect();
         Ok(Self { rows, ..records })
@@ -180,9 +185,12 @@ fn labelled(line: &str) -> Option<Vec<(&str, &str)>> {
             return None;
         }
         let after = after.trim_start_matches([' ', '\t']);
-        let (cell, after) = after.split_once(is_between).unwrap_or((after, ""));
-        cells.push((name.trim_end(), cell));
-        rest = after.trim_start_matches(is_between);
+        // A unit may follow, up to a mark or the end. Of the units only those of time change a number.
+        let (whole, tail) = after.split_once([',', ';', '|', '\t']).unwrap_or((after, ""));
+        let (value, beyond) = after.split_once(is_between).unwrap_or((after, ""));
+        let has_unit = !whole.contains([':', '=']) && whole.split_whitespace().count() == 2;
+        cells.push((name.trim_end(), if has_unit && is_stamp(whole.trim()) { whole } else { value }));
+        rest = if has_unit { tail } else { beyond }.trim_start_matches(is_between);
     }
     let numbers = cells.iter().filter(|(_, cell)| Numbers::default().read(cell.as_bytes()).is_ok()).count();
     (numbers > 0 && 2 * numbers >= cells.len()).then_some(cells)

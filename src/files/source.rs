@@ -61,6 +61,8 @@ pub(super) struct Heading {
 pub(super) struct Contents {
     pub origin: String,
     pub headings: Vec<Heading>,
+    /// The seconds between rows, if the file states them, and the key under which it does.
+    pub step: Option<(&'static str, f64)>,
     /// Why a column that the user looks for may be missing.
     pub hint: Option<String>,
     pub warnings: Vec<String>,

@@ -1,6 +1,8 @@
 //! The arguments of the commands that read files.
 
 use assert_cmd::Command;
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -82,4 +84,25 @@ fn a_log_without_times_does_not_borrow_anothers_step() {
     write(&folder, "untimed.csv", format!("clock,x1\n{rows}"));
     assert_eq!(limbic(&folder, "segment timed.csv untimed.csv").0, 2);
     assert_eq!(limbic(&folder, "segment timed.csv untimed.csv --dt 1").0, 0);
+}
+
+#[test]
+fn a_command_logged_more_slowly_in_another_file_gives_its_law() {
+    let folder = TempDir::new().unwrap();
+    let (mut states, mut commands) = ("ticks,x,spare\n".to_owned(), "Time (s),u\n".to_owned());
+    let (mut random, mut x, mut u) = (Xoshiro256PlusPlus::seed_from_u64(1), 0.0, 0.0);
+    for k in 0..6000 {
+        if k % 3 == 0 {
+            u = -2.0 * x + random.random_range(-0.1..0.1);
+            commands += &format!("{},{u}\n", f64::from(k) / 100.0);
+        }
+        states += &format!("{},{x},{}\n", 10 * k, u8::from(k < 30));
+        x += 0.01 * u + random.random_range(-0.01..0.01);
+    }
+    write(&folder, "log.csv", states);
+    write(&folder, "cmd.csv", commands);
+    let options = "--states x --inputs cmd.u --join cmd.csv --time ticks --time-unit ms --where 'not spare'";
+    let (status, found) = limbic(&folder, &format!("infer log.csv {options}"));
+    assert_eq!((status, &found["dt"], &found["time_column"]), (0, &json!(0.01), &json!("ticks")), "{found}");
+    assert!((found["gain"][0][0].as_f64().unwrap() - 2.0).abs() < 0.1, "{found}");
 }

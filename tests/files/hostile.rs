@@ -194,6 +194,11 @@ fn what_would_unpack_past_the_limit_is_refused() {
         assert!(read(name, &bytes).is_err());
     }
 
+    assert_refused(
+        read("deep.npy", &[&b"\x93NUMPY\x01\x00\x40\x00"[..], &[b'{'; 64]].concat()),
+        &["levels of brackets"],
+    );
+
     let mut variable = std::fs::read(fixture("run-octave.mat")).unwrap();
     let mut bytes: Vec<u8> = variable.drain(..128).collect();
     variable[4..8].copy_from_slice(&(3_u32 << 30).to_le_bytes());

@@ -51,6 +51,7 @@ fn clocks_that_do_not_meet_are_named() {
     let log = lines("t,x", 9, |k| format!("{k},0"));
     assert_refused(joined(&log, "t,r\n1700000000,1\n1700000001,2\n"), &["same clock"]);
     assert_refused(joined(&log, "t,r\n500,1\n600,2\n"), &["starts at 500", "`time_unit=`"]);
+    assert_refused(joined(&log, "t_ms,r\n0,1\n4,2\n"), &["only one", "`time_unit=`"]);
     assert_refused(joined(&log, "r\n1\n2\n"), &["no time column"]);
     assert_refused(joined(&log, "t,rr\n0,1\n"), &["set-point.rr"]);
     assert!(joined(&log, "t,r\n0,1\n1,2\n").unwrap().warnings[0].contains("ends before"));

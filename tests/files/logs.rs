@@ -68,7 +68,7 @@ fn the_step_is_the_clocks_unless_it_is_given() {
     assert_refused(log.check_step(Some(0.0102), "m.toml"), &["m.toml", "0.0102", "0.01"]);
     assert_eq!(read_log(&text, &LogOptions { dt: Some(2.0), ..LogOptions::default() }).unwrap().dt, Some(2.0));
     assert_refused(read_log("x1\n1\n2\n", &columns("rate(x1)", "")), &["`dt=`"]);
-    assert_refused(read_log(ramp([0.0, 0.0, 0.0, 1.0]), &LogOptions::default()), &["`dt=`"]);
+    assert_refused(read_log("t,x1\n0,1\n0,2\n0,3\n1,4\n", &LogOptions::default()), &["`dt=`"]);
     assert_refused(read_log(ramp((0..20).rev().map(f64::from)), &LogOptions::default()), &["Sort the rows"]);
 }
 

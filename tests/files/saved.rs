@@ -123,6 +123,16 @@ fn labviews_segments_and_time_columns() {
 }
 
 #[test]
+fn formats_that_imply_their_times() {
+    let counted = |step: usize| rewritten(|row, cells| format!("{},0,{}", 7 + row * step, cells[1..].join(",")));
+    assert_same(format!("%time,field.seq,angle,speed,torque\n{}", counted(500_000_000)));
+    assert_same(format!("timestamp,timestamp_sample,angle,speed,torque\n{}", counted(500_000)));
+    let untimed = rewritten(|_, cells| format!(",{}", cells[1..].join(",")));
+    assert_same(format!("Delta_X,0.5,0.5,0.5\nX_Value,angle,speed,torque,Comment\n{untimed}"));
+    assert_refused(read_log("t,x\n0,0.5 m\n1,2 m\n", &columns("x", "")), &["plain number"]);
+}
+
+#[test]
 fn lines_from_a_serial_monitor() {
     let stamp = |row: usize| format!("09:15:0{}.{}00 -> ", row / 2, row % 2 * 5);
     assert_same(rewritten(|_, cells| {
@@ -131,6 +141,15 @@ fn lines_from_a_serial_monitor() {
     assert_same(rewritten(|row, cells| {
         format!("{}angle:{},speed:{},torque:{}", stamp(row), cells[1], cells[2], cells[3])
     }));
+    assert_same(rewritten(|_, cells| {
+        format!("Time = {} s, angle = {} m, speed = {} m/s; torque = {} V", cells[0], cells[1], cells[2], cells[3])
+    }));
+    assert_same(rewritten(|_, cells| {
+        format!("[09:15:0{}] angle:{} speed:{} torque:{}", cells[0], cells[1], cells[2], cells[3])
+    }));
+    assert_same(format!("\0boot\n{HEADER}{BODY}"));
+    let log = read_log(format!("{HEADER}{BODY}FIFO 2 overflowed, reset\n2,1,1,1\n"), &columns("angle", "")).unwrap();
+    assert_eq!((crate::runs(&log), log.warnings[0].contains("line 6")), (vec![(0, 5)], true));
     let stamped = rewritten(|row, cells| stamp(row) + &cells[1..].join(","));
     assert_same(format!("09:14:59.000 -> MPU6050 ready\n09:14:59.000 -> angle,speed,torque\n{stamped}"));
 

@@ -32,6 +32,7 @@ pub(super) fn variables(bytes: &[u8], wanted: fn(&str) -> bool) -> Result<Vec<(S
 
 /// The array of an `.npy` file. Its entries add to `numbers`.
 pub(super) fn array(mut bytes: &[u8], numbers: &mut usize) -> Result<Variable, Problem> {
+    check_header(bytes)?;
     let header = NpyHeader::from_reader(&mut bytes).map_err(invalid)?;
     if header.uses_pickled_array() {
         return Ok(Variable::Other("of pickled Python objects".into()));
@@ -44,6 +45,38 @@ pub(super) fn array(mut bytes: &[u8], numbers: &mut usize) -> Result<Variable, P
         return Ok(Variable::Other("empty".into()));
     }
     Stored { data, size, shape, is_fortran: header.order() == Order::Fortran }.field(&header.dtype(), 0, numbers)
+}
+
+/// `npyz` takes twice as long or more to parse a header for each level of brackets in it.
+fn check_header(bytes: &[u8]) -> Result<(), Problem> {
+    const DEEPEST: usize = 6;
+    const LONGEST: usize = 1 << 16;
+    let (length, text) = match bytes.strip_prefix(b"\x93NUMPY") {
+        Some(&[1, _, low, high, ref text @ ..]) => (u16::from_le_bytes([low, high]).into(), text),
+        Some(&[_, _, a, b, c, d, ref text @ ..]) => (u32::from_le_bytes([a, b, c, d]) as usize, text),
+        _ => return Err(invalid("it does not start as an .npy file does")),
+    };
+    if length > LONGEST {
+        return Err(Problem::TooLarge { what: "KiB in an array's header", limit: LONGEST as u64 >> 10 });
+    }
+    let (mut depth, mut quote, mut text) = (0_usize, None, text.iter().take(length));
+    while let Some(&byte) = text.next() {
+        match (quote, byte) {
+            (Some(_), b'\\') => drop(text.next()),
+            (Some(open), _) => quote = quote.filter(|_| byte != open),
+            (None, b'\'' | b'"') => quote = Some(byte),
+            (None, b'{' | b'[' | b'(') if depth == DEEPEST => {
+                return Err(Problem::TooLarge {
+                    what: "levels of brackets in an array's header",
+                    limit: DEEPEST as u64,
+                });
+            }
+            (None, b'{' | b'[' | b'(') => depth += 1,
+            (None, b'}' | b']' | b')') => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 /// An array's bytes, in entries of `size` each.

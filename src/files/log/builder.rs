@@ -15,6 +15,9 @@ use crate::files::source::{Source, check_size};
 use crate::files::{InputError, Problem};
 use crate::linalg::Matrix;
 
+/// A step in no stated unit that lies outside these is more likely in milliseconds, or in a spreadsheet's days.
+const LIKELY_SECONDS: Range<f64> = 2e-5..2.0;
+
 #[derive(Default)]
 pub(super) struct Builder {
     rows: usize,
@@ -291,8 +294,11 @@ fn clock_warnings(clock: &Clock, column: &TimeColumn, trials: &[Range<usize>], o
             "rows share their `{name}`, and are taken to be {step} apart. If they are of different things at one time, \
              pick one with --where"
         )),
-        (None, None) => (!column.is_in_seconds && step >= 2.0).then(|| {
-            format!("`{name}` states no unit, so the step ({step}) and rates are in its own; give it with --time-unit")
+        (None, None) => (!column.is_in_seconds && !LIKELY_SECONDS.contains(&step)).then(|| {
+            format!(
+                "`{name}` states no unit, so the step ({step}) and rates are in its own. Give it with --time-unit, or a \
+                 formula for seconds with --time"
+            )
         }),
     });
     warnings

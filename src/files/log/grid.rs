@@ -79,6 +79,9 @@ impl Grid {
                 true => grid.take_joined(&places, signals, options.dt),
             }
             .map_err(|problem| InputError::new(&origin, problem))?;
+            if let (None, Some((key, step)), None) = (&grid.timeline, source.contents().step, &options.time) {
+                grid.timeline = Some(Timeline::even(key, grid.rows, step));
+            }
         }
         Ok(grid)
     }
@@ -126,7 +129,7 @@ impl Grid {
     }
 
     fn take_joined(&mut self, places: &[usize], signals: Signals, dt: Option<f64>) -> Result<(), Problem> {
-        let even = dt.filter(|_| self.timeline.is_none()).map(|dt| Timeline::even(self.rows, dt));
+        let even = dt.filter(|_| self.timeline.is_none()).map(|dt| Timeline::even("dt", self.rows, dt));
         let line = self.timeline.as_ref().or(even.as_ref());
         let line = line.ok_or("is joined by time, and the log has none: give `time=COLUMN` or `dt=`")?;
         for (&place, (values, own)) in places.iter().zip(&signals.columns) {
@@ -194,7 +197,9 @@ impl Grid {
             let samples: Vec<usize> = (0..self.rows).filter(is_sample).collect();
             let step = median_interval(samples.iter().map(|&row| self.times()[row])).unwrap_or(0.0);
             let around = || samples.array_windows().filter(|&&[before, after]| after > before + 1);
-            let bridged = around().filter(|&&[before, after]| self.times()[after] - self.times()[before] < 1.5 * step);
+            let bridged = around().filter(|&&[before, after]| {
+                (0.5 * step..1.5 * step).contains(&(self.times()[after] - self.times()[before]))
+            });
             if 5 * bridged.count() > 4 * around().count() {
                 self.keep(&samples, "that hold only other signals");
             }

@@ -10,7 +10,7 @@ impl Log {
     /// The log with only the steps that start where its held inputs are new, if they are renewed at a steady rate.
     /// In the other rows the input answers an earlier state, and would pass for a late reaction to it.
     pub(crate) fn at_new_inputs(&self) -> Option<Self> {
-        let Samples { states, inputs, runs } = Some(&*self.samples).filter(|_| self.has_held_inputs)?;
+        let Samples { states, inputs, runs } = self.has_held_inputs.then_some(&*self.samples)?;
         let is_new = |&row: &usize| inputs.row(row) != inputs.row(row - 1);
         let new: Vec<usize> = runs.iter().flat_map(|run| run.start + 1..run.end - 1).filter(is_new).collect();
         let period = median_interval(new.iter().map(|&row| row as f64)).filter(|&period| period > 1.0)?;

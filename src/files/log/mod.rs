@@ -194,7 +194,7 @@ impl Log {
     fn build<'a>(
         count: usize,
         open: impl Fn(usize, Fitness) -> Result<Box<dyn Source + 'a>, InputError>,
-        given: &'a LogOptions,
+        given: &LogOptions,
     ) -> Result<Self, InputError> {
         given.check()?;
         if count == 0 {

@@ -113,11 +113,11 @@ impl<'a> Evaluator<'a> {
         let pieces = self.pieces(values);
         for piece in &pieces {
             let mut state = if from_rest { 0.0 } else { values[piece.start] };
-            for row in piece.start + usize::from(!from_rest)..piece.end {
+            for (row, value) in piece.clone().zip(&mut values[piece.clone()]).skip(usize::from(!from_rest)) {
                 let interval = if row == piece.start { 1.0 } else { self.clock.interval(row) };
                 let memory = 1.0 / (1.0 + corner * self.dt * interval);
-                state = memory * state + (1.0 - memory) * values[row];
-                values[row] = state;
+                state = memory * state + (1.0 - memory) * *value;
+                *value = state;
             }
         }
         let settling = (100_f64.ln() / (corner * self.dt).ln_1p()) as usize;

@@ -110,10 +110,10 @@ impl Timeline {
         Self { column: TimeColumn { name, is_in_seconds: unit.is_some() }, times, epoch }
     }
 
-    /// Rows that are `step` apart, from 0.
-    pub fn even(rows: usize, step: f64) -> Self {
+    /// Rows that are `step` seconds apart from 0, as `name` states.
+    pub fn even(name: &str, rows: usize, step: f64) -> Self {
         let times = (0..rows).map(|row| row as f64 * step).collect();
-        Self { column: TimeColumn { name: String::new(), is_in_seconds: false }, times, epoch: Epoch::Own }
+        Self { column: TimeColumn { name: name.to_owned(), is_in_seconds: true }, times, epoch: Epoch::Own }
     }
 
     pub fn is_dated(&self) -> bool {
@@ -209,6 +209,11 @@ impl Timeline {
             let last = self.times.iter().copied().fold(f64::MIN, f64::max);
             let problem = format!("it starts at {first}, after the log's last row at {last}");
             return Err(format!("{problem}. If their units differ, give `time_unit=`").into());
+        }
+        if self.column.is_in_seconds != other.column.is_in_seconds && 2 * late > self.times.len() {
+            return Err(
+                "it ends long before the log, and only one of the two states its unit: give `time_unit=`".into()
+            );
         }
         Ok((sampled, late))
     }

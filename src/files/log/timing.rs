@@ -53,7 +53,7 @@ impl<'a> Clock<'a> {
             {
                 return Self { step: Some(step), is_coarse: true, ..clock };
             }
-        } else if long > 0.1 {
+        } else if long > 0.01 {
             clock.unbroken = stretches(&timed, |_| true, |row| interval(row) < (GAP + 1.0) * tick);
             if clock.keeps_within(1.1 * tick) && clock.is_smoother_if_even(signals) {
                 return Self { step: clock.mean_step(), ..clock };

@@ -12,6 +12,8 @@ pub(in crate::files) struct ColumnReader {
     role: CellType,
     numbers: Numbers,
     cells: Cells,
+    /// How many cells at the start are known to be empty.
+    leading_empties: usize,
     last_label: Vec<u8>,
     labels: f64,
     /// The time of the last clock without a date, with the turns that it has made.
@@ -23,7 +25,16 @@ pub(in crate::files) struct ColumnReader {
 impl ColumnReader {
     pub fn new(role: CellType, numbers: Numbers) -> Self {
         let cells = Cells::default();
-        Self { role, numbers, cells, last_label: Vec::new(), labels: 0.0, last_clock: None, dates: Vec::new() }
+        Self {
+            role,
+            numbers,
+            cells,
+            leading_empties: 0,
+            last_label: Vec::new(),
+            labels: 0.0,
+            last_clock: None,
+            dates: Vec::new(),
+        }
     }
 
     #[inline(always)]
@@ -114,8 +125,10 @@ impl ColumnReader {
         Ok(nanoseconds as f64 / SECOND as f64)
     }
 
-    fn is_empty(&self) -> bool {
-        self.cells.values.iter().rev().all(|value| value.is_nan())
+    fn is_empty(&mut self) -> bool {
+        self.leading_empties +=
+            self.cells.values[self.leading_empties..].iter().take_while(|value| value.is_nan()).count();
+        self.leading_empties == self.cells.values.len()
     }
 
     pub fn finish(mut self) -> Result<Cells, String> {

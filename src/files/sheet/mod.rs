@@ -2,6 +2,7 @@
 
 mod cell;
 mod column;
+mod dialect;
 mod layout;
 mod monitor;
 mod stamp;
@@ -12,8 +13,8 @@ use std::path::Path;
 use csv::ByteRecord;
 
 pub(super) use self::cell::Numbers;
-use self::cell::clean;
 pub(crate) use self::cell::escape_cell;
+use self::cell::{clean, is_missing};
 pub(super) use self::column::ColumnReader;
 use self::layout::{Layout, Separator, is_value};
 pub(super) use self::monitor::{MONITOR_STAMP, split_monitor_stamp, without_monitor_stamps};
@@ -31,7 +32,11 @@ pub(super) fn head_of(text: impl Read + 'static) -> Result<(Vec<u8>, Box<dyn Rea
     let mut text = LineFeeds { inner: text.chain(&b"\n"[..]), after_return: false, line_bytes: 0 };
     let mut head = Vec::new();
     text.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head)?;
-    if head.iter().take(1000).any(|&byte| byte == 0) {
+    // A capture from a serial port may start with a few bytes of noise.
+    let start = &head[..head.len().min(1000)];
+    if start.contains(&0)
+        && 25 * start.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count() > start.len()
+    {
         return Err("expected a text table, found a binary file that is not named .mat, .npz or .xlsx; \
                     save or export it as CSV"
             .into());
@@ -46,6 +51,8 @@ pub(super) struct Sheet {
     preamble: Vec<Vec<String>>,
     /// The first cells of those that hold details, such as `Date`, whose other cells may change.
     detail_keys: Vec<String>,
+    /// Whether the first column holds numbers or stamps.
+    starts_with_value: bool,
     /// A row with fewer cells was cut short, so none of its cells can be trusted.
     least_width: usize,
     numbers: Numbers,
@@ -61,6 +68,7 @@ impl Sheet {
             contents: Contents { origin: origin.to_owned(), ..Contents::default() },
             preamble: Vec::new(),
             detail_keys: Vec::new(),
+            starts_with_value: false,
             least_width: 0,
             numbers: layout.numbers,
             separator: layout.separator,
@@ -109,8 +117,10 @@ impl Sheet {
         sheet.contents.headings = names.into_iter().enumerate().map(heading).collect();
 
         sheet.preamble = layout.rows[..start].to_vec();
+        dialect::add_implied_times(&mut sheet.contents, &sheet.preamble);
+        sheet.starts_with_value = layout.value_columns[0] == 0;
         // Where the first column holds text, such a cell may as well start a row of data.
-        if layout.value_columns[0] == 0 || layout.rows[start..].first().is_some_and(|row| row[0].is_empty()) {
+        if sheet.starts_with_value || layout.rows[start..].first().is_some_and(|row| row[0].is_empty()) {
             let header = after.checked_sub(1).map(|header| &layout.rows[header][0]);
             let keys = layout.rows[..after].iter().map(|row| &row[0]);
             sheet.detail_keys =
@@ -184,6 +194,17 @@ impl Sheet {
             || self.detail_keys.iter().any(|key| is_written(first, key))
             || self.preamble.iter().any(is_again)
     }
+
+    /// Whether a row is a message that a program printed between its samples: mostly words, and not as wide as the table.
+    #[cold]
+    fn is_message(&self) -> bool {
+        let cells: Vec<String> = self.row.iter().map(clean).collect();
+        let is_words = |cell: &String| !is_value(cell) && !is_missing(cell);
+        let is_name = |cell: &String| self.contents.headings.iter().any(|heading| heading.name == *cell);
+        is_words(&cells[0])
+            && 2 * cells.iter().filter(|cell| is_words(cell)).count() > cells.len()
+            && !is_name(&cells[0])
+    }
 }
 
 /// Whether a cell holds `text`. Files that were joined end to end keep their byte-order marks.
@@ -200,16 +221,25 @@ impl Source for Sheet {
     fn read(&mut self, wanted: &[(usize, CellType)]) -> Result<Vec<Cells>, InputError> {
         let mut readers: Vec<_> =
             wanted.iter().map(|&(column, role)| (column, ColumnReader::new(role, self.numbers))).collect();
+        let mut messages = Vec::new();
         let (mut rows, most_rows) = (0, MAX_ROWS.min(MAX_NUMBERS / wanted.len().max(1)));
         while self.advance()? {
             if self.is_remark() {
+                continue;
+            }
+            let (width, found) = (self.contents.headings.len(), self.row.len());
+            if (found < self.least_width || found > width)
+                && self.starts_with_value
+                && self.row[0].first().is_some_and(|first| !first.is_ascii_digit())
+                && self.is_message()
+            {
+                messages.push(self.reader.position().line() - 1);
                 continue;
             }
             rows += 1;
             if rows > most_rows {
                 check_size(rows, wanted.len()).map_err(|problem| self.error(problem))?;
             }
-            let (width, found) = (self.contents.headings.len(), self.row.len());
             if found > width && self.row.iter().skip(width).any(|cell| !cell.trim_ascii().is_empty()) {
                 return Err(self.error(format!(
                     "expected {width} cells, as the header has, found {found}. \
@@ -222,6 +252,11 @@ impl Source for Sheet {
                     .push(cell)
                     .map_err(|problem| self.error(problem).for_key(&self.contents.headings[*column].name))?;
             }
+        }
+        if let Some(first) = messages.first() {
+            self.contents
+                .warnings
+                .push(format!("skipped {} line(s) of text among the rows, the first is line {first}", messages.len()));
         }
         let finish = |(column, reader): (usize, ColumnReader)| {
             let blame =

@@ -1,4 +1,4 @@
-//! The stamps that a serial monitor puts before each line, as in `12:00:01.250 -> 0.5,2`.
+//! The stamps that a serial monitor puts before each line, as in `12:00:01.250 -> 0.5,2` or `[12:00:01.250] 0.5,2`.
 
 use super::layout::Layout;
 use super::stamp::is_stamp;
@@ -8,7 +8,8 @@ pub(in crate::files) const MONITOR_STAMP: &str = "received";
 
 /// A line's stamp, if it has one, and the rest.
 pub(in crate::files) fn split_monitor_stamp(line: &str) -> (Option<&str>, &str) {
-    match line.split_once('>').map(|(before, rest)| (before.trim_end_matches('-').trim(), rest)) {
+    let parts = line.strip_prefix('[').map_or_else(|| line.split_once('>'), |open| open.split_once(']'));
+    match parts.map(|(before, rest)| (before.trim_end_matches('-').trim(), rest)) {
         Some((stamp, rest)) if stamp.contains(':') && is_stamp(stamp) => (Some(stamp), rest.trim_start()),
         _ => (None, line),
     }

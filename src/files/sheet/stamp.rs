@@ -143,7 +143,8 @@ fn duration(text: &str) -> Option<i128> {
         let (unit, after) = after.split_at(after.find(|next: char| !next.is_alphabetic()).unwrap_or(after.len()));
         let unit = match unit {
             "d" | "D" | "DT" => DAY,
-            "m" | "M" => 60 * SECOND,
+            // Alone, it is more likely metres.
+            "m" | "M" if parts > 0 || !after.is_empty() || unsigned.starts_with('P') => 60 * SECOND,
             _ => unit_of_time(unit)?,
         };
         total += (count.min(1e18) * unit as f64).round() as i128;
