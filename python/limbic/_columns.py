@@ -83,7 +83,7 @@ def _as_array(values: Any, name: str) -> Any:
         return values.to_numpy()
     if cells.dtype.kind == "i":
         return cells.astype("Int64").to_numpy(dtype=np.int64, na_value=_EMPTY)
-    return np.where(values.isna(), None, np.asarray(cells, dtype=object))
+    return np.where(values.isna(), np.array(None), np.asarray(cells, dtype=object))
 
 
 def _typed(name: str, array: Any) -> Column:

@@ -166,7 +166,7 @@ def _signals(values: Any, letter: str, argument: str, signal_labels: list[str] |
     array = real_array(values, argument)
     if array.ndim not in (1, 2):
         raise InputError(f"{argument}: expected a row per sample, found an array of shape {array.shape}")
-    labels = list(values.columns) if hasattr(values, "columns") else [getattr(values, "name", None)]
+    labels: list[Any] = list(values.columns) if hasattr(values, "columns") else [getattr(values, "name", None)]
     labels = signal_labels or labels
     # No log has more signals than samples, so python-control's layout, with time along a row, is told by its shape.
     signals = array[None] if array.ndim == 1 else array if 0 < len(array) < array.shape[1] else array.T

@@ -65,7 +65,7 @@ def model_source(model: object, given: Mapping[str, Any], measured: Sequence[str
         if keys:
             raise InputError(f"{', '.join(keys)}: cannot be added to a model file; put it in the file")
         return os.fspath(model)
-    own, warnings = _model_keys(model), []
+    own, warnings = _model_keys(model), list[str]()
     if own is None:
         own, warnings = _system_keys(model, keys, measured)
     rest, matrices = {}, []

@@ -71,7 +71,9 @@ fn workbook(bytes: &[u8]) -> Result<Xlsx<Cursor<&[u8]>>, Problem> {
 fn text_of(book: &mut Xlsx<Cursor<&[u8]>>, name: &str, bytes_before: usize) -> Result<Vec<u8>, Problem> {
     let days_to_1970 = if book.has_1904_epoch() { 24_107.0 } else { 25_569.0 };
     let mut cells = book.worksheet_cells_reader(name).map_err(invalid)?;
-    let (mut text, mut row, mut column, mut last_column) = (Vec::new(), 0, 0, 0);
+    // The stated width takes in notes beside the table. Some writers overstate it by far.
+    let mut last_column = cells.dimensions().end.1.min(63);
+    let (mut text, mut row, mut column) = (Vec::new(), 0, 0);
     let repeat = |text: &mut Vec<u8>, byte, count: u32| text.resize(text.len() + count as usize, byte);
     while let Some(cell) = cells.next_cell().map_err(invalid)? {
         let position = cell.get_position();

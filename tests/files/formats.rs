@@ -49,7 +49,7 @@ fn other_kinds_of_mat_file_are_refused_with_the_command_that_converts_them() {
     for (bytes, cause) in [(&hdf5[..], "version 7.3"), (b"# Created by Octave 10", "text format")] {
         assert_refused(
             Log::read(&[write(&folder, "run.mat", bytes)], &columns("x", "")),
-            &[cause, "save('v7.mat', '-v7'"],
+            &[cause, "save('v7.mat', '-struct', 's', '-v7')"],
         );
     }
 }

@@ -87,6 +87,7 @@ fn a_header_may_stand_again_further_down() {
     for top in [HEADER, "\u{feff}Bench 4\nRate,2,2,2\ntime,angle,speed,torque\ns,rad,rad/s,N m\n"] {
         assert_same([top, early, top, late].concat());
     }
+    assert_same([HEADER, BODY, "End of run,,,\n"].concat());
     let reordered = [HEADER, early, "time,speed,angle,torque\n", late].concat();
     assert_refused(read_log(reordered, &columns("angle", "")), &["line 4", "speed"]);
 }

@@ -2,6 +2,7 @@
 
 use super::variable::{Array, Variable};
 use crate::files::error::listed;
+use crate::files::packed::check_numbers;
 use crate::files::source::{CellType, Cells, Contents, Heading, Source, check_size};
 use crate::files::{Column, InputError, MAX_COLUMNS, Problem};
 
@@ -53,6 +54,7 @@ impl ArrayLog {
                 None => (0..).zip(entries).for_each(|(index, inner)| self.add(format!("{name}[{index}]"), inner)),
             },
             Variable::Text(_) => {}
+            Variable::Other(what) if what == "empty" && name.contains('.') => {}
             Variable::Other(what) => self.others.push(format!("{name} ({what})")),
         }
     }
@@ -61,10 +63,10 @@ impl ArrayLog {
     fn add_array(&mut self, name: String, array: Array) {
         let mut axes: Vec<_> = array.axes.into_iter().filter(|&(side, _)| side != 1).collect();
         let longest = (0..axes.len()).rev().max_by_key(|&axis| axes[axis].0);
-        let Some((rows, stride)) = longest.map(|axis| axes.remove(axis)).filter(|_| array.entries.len() > 0) else {
+        let Some((rows, stride)) = longest.map(|axis| axes.remove(axis)) else {
             // Settings inside structs are many, and nobody looks for them.
             if !name.contains('.') {
-                self.others.push(format!("{name} ({})", if array.entries.len() == 0 { "empty" } else { "one number" }));
+                self.others.push(format!("{name} (one number)"));
             }
             return;
         };
@@ -90,12 +92,12 @@ impl ArrayLog {
 fn stacked(samples: &[&Variable]) -> Option<Variable> {
     match samples.first()? {
         Variable::Array(first) if samples.len() > first.entries.len().max(2) => {
+            check_numbers(samples.len() * first.entries.len()).ok()?;
             let mut entries = Vec::new();
             for sample in samples {
-                let Variable::Array(sample) = sample else { return None };
-                match sample.entries.len() {
-                    0 => entries.extend(std::iter::repeat_n(f64::NAN, first.entries.len())),
-                    count if count == first.entries.len() => {
+                match sample {
+                    Variable::Other(_) => entries.extend(std::iter::repeat_n(f64::NAN, first.entries.len())),
+                    Variable::Array(sample) if sample.entries.len() == first.entries.len() => {
                         entries.extend(sample.entries.read(CellType::Number).ok()?.values)
                     }
                     _ => return None,
@@ -112,7 +114,7 @@ fn stacked(samples: &[&Variable]) -> Option<Variable> {
                     }
                     _ => None,
                 });
-                let is_signal = matches!(inner, Variable::Array(_) | Variable::Fields(_));
+                let is_signal = !matches!(inner, Variable::Text(_) | Variable::Other(_));
                 let signal = if is_signal {
                     stacked(&values.collect::<Option<Vec<_>>>()?)?
                 } else {

@@ -8,6 +8,7 @@ use flate2::read::ZlibDecoder;
 use super::variable::{Array, Variable, entry_count};
 use crate::control::MAX_STATES;
 use crate::files::packed::{check_numbers, check_unpacked};
+use crate::files::source::CellType;
 use crate::files::{Column, MAX_NESTING, Problem};
 
 const HEADER_BYTES: usize = 128;
@@ -39,7 +40,7 @@ pub(super) fn variables(
             Some(b"\x00\x02IM") => "version 7.3 is HDF5, which is not read",
             _ => "expected a little-endian file of version 5 to 7",
         };
-        let remedy = format!("s = load('{}'); save('v7.mat', '-v7', '-struct', 's')", name.replace('\'', "''"));
+        let remedy = format!("s = load('{}'); save('v7.mat', '-struct', 's', '-v7')", name.replace('\'', "''"));
         return Err(invalid(&format!("{found}. In MATLAB or Octave, convert it with: {remedy}")));
     }
 
@@ -179,6 +180,7 @@ impl<'a> Elements<'a> {
         let count = entry_count(&prelude.shape).ok_or_else(damaged)?;
         let what = match prelude.class {
             _ if depth == MAX_NESTING => "nested too deeply".into(),
+            _ if count == 0 => "empty".into(),
             _ if prelude.is_complex => "complex".into(),
             class::CELL => {
                 let cells = (0..count).map(|_| Ok(self.variable(depth + 1, numbers)?.1));
@@ -186,7 +188,7 @@ impl<'a> Elements<'a> {
             }
             class::STRUCT => return Ok((prelude.name, self.structs(count, depth, numbers)?)),
             class::CHAR => {
-                let codes = self.counts(numbers)?;
+                let codes = self.numbers(numbers)?.read(CellType::Number)?.values;
                 return Ok((
                     prelude.name,
                     Variable::Text(codes.iter().filter_map(|&code| char::from_u32(code as u32)).collect()),
@@ -231,11 +233,7 @@ impl<'a> Elements<'a> {
         let &[rows @ ..=MAX_STATES, cols @ ..=MAX_STATES] = &prelude.shape[..] else { return None };
         *numbers += rows * cols;
         let (row_of, starts) = (self.counts(numbers).ok()?, self.counts(numbers).ok()?);
-        let values = match self.numbers(numbers).ok()? {
-            Column::Whole(values) => values.into_iter().map(|value| value as f64).collect(),
-            Column::Numbers(values) => values,
-            _ => return None,
-        };
+        let values = self.numbers(numbers).ok()?.read(CellType::Number).ok()?.values;
         let mut entries = vec![0.0; rows * cols];
         for col in 0..cols {
             for at in *starts.get(col)?..*starts.get(col + 1)? {

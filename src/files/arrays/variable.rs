@@ -19,7 +19,7 @@ pub(super) enum Variable {
     Other(String),
 }
 
-/// An array of any number of dimensions.
+/// An array of any number of dimensions, with at least one entry.
 pub(super) struct Array {
     /// The length of each axis, and how far apart its entries lie.
     pub axes: Vec<(usize, usize)>,
@@ -50,7 +50,6 @@ impl Variable {
             Self::Other(what) => return Err(what),
         };
         let ((rows, down), (cols, across)) = match array.axes[..] {
-            _ if array.entries.len() == 0 => return Err("empty"),
             _ if array.axes.iter().any(|&(side, _)| side > MAX_STATES) => return Err(TOO_LARGE),
             [] => ((1, 0), (1, 0)),
             [only] => ((1, 0), only),

@@ -154,7 +154,9 @@ impl<'a, N: Names> Parser<'a, N> {
         let before = self.text[..self.text.len() - self.rest.len()].trim_end();
         let is_signed = self.rest.starts_with(['-', '+']) && (before.is_empty() || before.ends_with('('));
         let may_end = |&end: &usize| match self.rest[end..].trim_start().chars().next() {
-            None | Some(')') => true,
+            None => true,
+            Some(_) if self.sums_only && has_open_bracket(&self.rest[..end]) => false,
+            Some(')') => before.contains('(') || !self.sums_only,
             Some(next) => !is_signed && (!self.sums_only || next == '+' || next == '-'),
         };
         let ends: Vec<usize> = ends(self.rest, self.names.longest()).filter(may_end).collect();
@@ -223,7 +225,7 @@ impl<'a, N: Names> Parser<'a, N> {
         }
         let is_whole = |&end: &usize| {
             let (name, after) = self.rest.split_at(end);
-            name.matches(['(', '[']).count() <= name.matches([')', ']']).count() && !(is_path && after.starts_with('/'))
+            !(has_open_bracket(name) || (is_path && after.starts_with('/')))
         };
         let name = &self.rest[..ends(self.rest, MAX_LENGTH).find(is_whole).unwrap_or(self.rest.len())];
         if name == self.text { self.names.unknown(name) } else { self.here(self.names.unknown(name)) }
@@ -246,6 +248,10 @@ impl<'a, N: Names> Parser<'a, N> {
         let place = self.text[..self.text.len() - rest.len()].chars().count();
         Problem::InExpression { text: self.text.replace(char::is_whitespace, " "), place, problem: problem.into() }
     }
+}
+
+fn has_open_bracket(text: &str) -> bool {
+    text.matches(['(', '[']).count() > text.matches([')', ']']).count()
 }
 
 fn is_in_word(character: char) -> bool {

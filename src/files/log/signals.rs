@@ -174,11 +174,11 @@ fn in_expressions(mut cells: Cells) -> Vec<f64> {
     cells.values
 }
 
-/// Whether a column behaves as times do, which step back only where a trial starts.
+/// Whether a column behaves as times do, which rise often, and step back only where a trial starts.
 fn rises(times: &[f64]) -> bool {
     let (mut last, mut ups, mut downs) = (f64::NAN, 0, 0);
     for &time in times.iter().filter(|time| !time.is_nan()) {
         (ups, downs, last) = (ups + usize::from(time > last), downs + usize::from(time < last), time);
     }
-    ups > 4 * downs
+    ups > 4 * downs && 100 * ups >= times.iter().filter(|time| !time.is_nan()).count()
 }

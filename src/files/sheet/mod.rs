@@ -188,9 +188,17 @@ impl Sheet {
         let is_again = |above: &Vec<String>| {
             above.len() == self.row.len() && above.iter().zip(&self.row).all(|(text, cell)| is_written(cell, text))
         };
+        let is_alone = || match self.row.len() {
+            1 => self.least_width > 1,
+            _ => {
+                self.starts_with_value
+                    && self.row.as_slice().len() == self.row[0].len()
+                    && self.numbers.read(first).is_err()
+            }
+        };
         first == b"#"
             || first.starts_with(b"# ")
-            || (self.row.len() < self.least_width.min(2) && !first.iter().any(u8::is_ascii_digit))
+            || (is_alone() && !first.iter().any(u8::is_ascii_digit))
             || self.detail_keys.iter().any(|key| is_written(first, key))
             || self.preamble.iter().any(is_again)
     }
