@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::sheet::{ColumnReader, MONITOR_STAMP, Numbers, is_stamp, split_monitor_stamp};
-use super::source::{CellType, Cells, Contents, Heading, Source, check_size};
+use super::source::{CellType, Cells, ColumnSource, Contents, Heading, check_size};
 use super::{InputError, Problem};
 
 /// How the rows are written.
@@ -103,7 +103,7 @@ impl Records {
     }
 }
 
-impl Source for Records {
+impl ColumnSource for Records {
     fn contents(&self) -> &Contents {
         &self.contents
     }

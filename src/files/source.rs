@@ -22,7 +22,7 @@ pub(super) enum CellType {
 
 /// What a column's numbers count.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
-pub(super) enum Scale {
+pub(super) enum Reckoning {
     /// The cells do not say.
     #[default]
     Unstated,
@@ -41,7 +41,7 @@ pub(super) struct Cells {
     pub values: Vec<f64>,
     /// Taken out of large times, whose last digits a float would lose. It is 0 in all other columns.
     pub origin: i128,
-    pub scale: Scale,
+    pub reckoning: Reckoning,
 }
 
 /// What is known of a column before it is read.
@@ -75,7 +75,7 @@ impl Contents {
 }
 
 /// A file or a table with named columns.
-pub(super) trait Source {
+pub(super) trait ColumnSource {
     fn contents(&self) -> &Contents;
 
     /// Reads the `wanted` columns. A source is read once.
@@ -86,7 +86,7 @@ pub(super) trait Source {
 pub(super) type Fitness<'a> = &'a dyn Fn(&[String]) -> usize;
 
 /// Opens a log of any format. `sheet` picks one of a workbook's.
-pub(super) fn open(path: &Path, sheet: Option<&str>, fitness: Fitness) -> Result<Box<dyn Source>, InputError> {
+pub(super) fn open(path: &Path, sheet: Option<&str>, fitness: Fitness) -> Result<Box<dyn ColumnSource>, InputError> {
     let origin = path.display().to_string();
     let blame = |problem| InputError::new(&origin, problem);
     Ok(match extension(path).as_str() {

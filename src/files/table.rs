@@ -1,7 +1,7 @@
 //! Named columns in memory.
 
 use super::sheet::{ColumnReader, Numbers, is_stamp};
-use super::source::{CellType, Cells, Contents, Heading, Scale, Source, check_size};
+use super::source::{CellType, Cells, ColumnSource, Contents, Heading, Reckoning, check_size};
 use super::{InputError, Problem};
 
 /// One column of a [`Table`].
@@ -49,21 +49,22 @@ impl Column {
     }
 
     pub(super) fn read(&self, role: CellType) -> Result<Cells, Problem> {
-        let whole = |cells: &[i64], per_unit: i64, scale| {
-            let is_time = scale != Scale::Unstated || matches!(role, CellType::Time | CellType::MaybeTime);
-            let first = cells.iter().find(|&&cell| cell != i64::MIN).filter(|_| is_time && scale != Scale::Duration);
+        let whole = |cells: &[i64], per_unit: i64, reckoning| {
+            let is_time = reckoning != Reckoning::Unstated || matches!(role, CellType::Time | CellType::MaybeTime);
+            let first =
+                cells.iter().find(|&&cell| cell != i64::MIN).filter(|_| is_time && reckoning != Reckoning::Duration);
             let origin = i128::from(first.map_or(0, |first| first / per_unit));
             let value = |&cell: &i64| match cell {
                 i64::MIN => f64::NAN,
                 _ => (i128::from(cell) - origin * i128::from(per_unit)) as f64 / per_unit as f64,
             };
-            Cells { values: cells.iter().map(value).collect(), origin, scale }
+            Cells { values: cells.iter().map(value).collect(), origin, reckoning }
         };
         Ok(match self {
             Self::Numbers(cells) => Cells { values: cells.clone(), ..Cells::default() },
-            Self::Whole(cells) => whole(cells, 1, Scale::Unstated),
-            Self::Stamps(cells) => whole(cells, 1_000_000_000, Scale::Calendar),
-            Self::Durations(cells) => whole(cells, 1_000_000_000, Scale::Duration),
+            Self::Whole(cells) => whole(cells, 1, Reckoning::Unstated),
+            Self::Stamps(cells) => whole(cells, 1_000_000_000, Reckoning::Calendar),
+            Self::Durations(cells) => whole(cells, 1_000_000_000, Reckoning::Duration),
             Self::Text(cells) => {
                 let mut reader = ColumnReader::new(role, Numbers::default());
                 for (row, cell) in cells.iter().enumerate() {
@@ -103,7 +104,7 @@ impl Table {
         &self.origin
     }
 
-    pub(super) fn open(&self) -> Box<dyn Source + '_> {
+    pub(super) fn open(&self) -> Box<dyn ColumnSource + '_> {
         let heading = |(name, column): &(String, Column)| Heading {
             name: name.clone(),
             is_stamped: column.is_stamped(),
@@ -116,7 +117,7 @@ impl Table {
 
 struct OpenTable<'a>(&'a Table, Contents);
 
-impl Source for OpenTable<'_> {
+impl ColumnSource for OpenTable<'_> {
     fn contents(&self) -> &Contents {
         &self.1
     }

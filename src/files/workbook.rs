@@ -7,7 +7,7 @@ use calamine::{DataRef, Reader, SheetType, Xlsx};
 use chrono::{DateTime, TimeDelta};
 
 use super::sheet::Sheet;
-use super::source::{Fitness, Source};
+use super::source::{ColumnSource, Fitness};
 use super::{InputError, Problem, packed};
 
 const FORMAT: &str = "Excel data (.xlsx, with no password)";

@@ -3,7 +3,7 @@
 use super::variable::{Array, Variable};
 use crate::files::error::listed;
 use crate::files::packed::check_numbers;
-use crate::files::source::{CellType, Cells, Contents, Heading, Source, check_size};
+use crate::files::source::{CellType, Cells, ColumnSource, Contents, Heading, check_size};
 use crate::files::{Column, InputError, MAX_COLUMNS, Problem};
 
 /// Where a column lies in one of the arrays.
@@ -128,7 +128,7 @@ fn stacked(samples: &[&Variable]) -> Option<Variable> {
     }
 }
 
-impl Source for ArrayLog {
+impl ColumnSource for ArrayLog {
     fn contents(&self) -> &Contents {
         &self.contents
     }

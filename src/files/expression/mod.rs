@@ -20,7 +20,7 @@ const MAX_DEPTH: usize = 32;
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Expression {
     Number(f64),
-    /// The number that [`Names::find`] gave.
+    /// The number that [`Vocabulary::find`] gave.
     Name(usize),
     Unary(Unary, Box<Self>),
     Binary(Binary, Box<[Self; 2]>),
@@ -29,7 +29,7 @@ pub(crate) enum Expression {
 }
 
 /// The names that an expression may use. They may hold any character, so the parser asks where each one ends.
-pub(crate) trait Names {
+pub(crate) trait Vocabulary {
     /// The number of the name written as `text`, if it is one. An error says that it fits several.
     fn find(&self, text: &str) -> Result<Option<usize>, Problem>;
 

@@ -5,7 +5,7 @@
 
 use super::function::{FUNCTIONS, Function};
 use super::list::quoted;
-use super::{Binary, Expression, MAX_DEPTH, MAX_LENGTH, Names, Temporal, Unary};
+use super::{Binary, Expression, MAX_DEPTH, MAX_LENGTH, Temporal, Unary, Vocabulary};
 use crate::files::Problem;
 
 /// How tightly an operator binds.
@@ -43,7 +43,7 @@ const ENDS: [char; 13] = ['+', '-', ')', '*', '/', '^', '<', '>', '=', '!', ',',
 
 impl Expression {
     /// Parses `text`. An error points at its place.
-    pub fn parse(text: &str, names: &impl Names) -> Result<Self, Problem> {
+    pub fn parse(text: &str, names: &impl Vocabulary) -> Result<Self, Problem> {
         if text.len() > MAX_LENGTH {
             return Err(Problem::TooLarge { what: "bytes in an expression", limit: MAX_LENGTH as u64 });
         }
@@ -64,7 +64,7 @@ struct Parser<'a, N> {
     sums_only: bool,
 }
 
-impl<'a, N: Names> Parser<'a, N> {
+impl<'a, N: Vocabulary> Parser<'a, N> {
     fn whole(mut self) -> Result<Expression, Problem> {
         let expression = self.above(Level::Whole)?;
         if self.rest.is_empty() { Ok(expression) } else { Err(self.expected("an operator")) }

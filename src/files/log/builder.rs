@@ -11,7 +11,7 @@ use super::timing::{Clock, check_same_step, stretches};
 use super::{Log, LogOptions, Setpoint, TimeColumn};
 use crate::estimation::Samples;
 use crate::files::expression::Expression;
-use crate::files::source::{Source, check_size};
+use crate::files::source::{ColumnSource, check_size};
 use crate::files::{InputError, Problem};
 use crate::linalg::Matrix;
 
@@ -40,7 +40,7 @@ impl Builder {
     /// Adds the first of `sources`, with the others joined to it. `names` are those of them all.
     pub fn add(
         &mut self,
-        mut sources: Vec<Box<dyn Source + '_>>,
+        mut sources: Vec<Box<dyn ColumnSource + '_>>,
         names: &ColumnNames,
         options: &LogOptions,
     ) -> Result<(), InputError> {

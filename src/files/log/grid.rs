@@ -7,11 +7,11 @@ use super::LogOptions;
 use super::names::ColumnNames;
 use super::plan::Plan;
 use super::series::{Evaluator, Series};
-use super::signals::{Request, Signals};
+use super::signals::{ColumnRequest, Signals};
 use super::timeline::{TimeUnit, Timeline};
 use super::timing::{Clock, median_interval};
-use crate::files::expression::{Expression, Names, Temporal};
-use crate::files::source::{Source, check_size};
+use crate::files::expression::{Expression, Temporal, Vocabulary};
+use crate::files::source::{ColumnSource, check_size};
 use crate::files::{InputError, Problem};
 
 /// Columns of one length, in the order of [`Plan::needed`].
@@ -29,7 +29,7 @@ pub(super) struct Grid {
 impl Grid {
     /// The first of `sources` is the log. `names` are those of them all, one after another.
     pub fn read(
-        sources: &mut [Box<dyn Source + '_>],
+        sources: &mut [Box<dyn ColumnSource + '_>],
         names: &ColumnNames,
         plan: &Plan,
         options: &LogOptions,
@@ -57,7 +57,7 @@ impl Grid {
             let columns: Vec<usize> = places.iter().map(|&place| plan.needed[place] - own.start).collect();
             let excluded: Vec<usize> =
                 plan.signals.iter().filter(|&column| own.contains(column)).map(|column| column - own.start).collect();
-            let mut request = Request {
+            let mut request = ColumnRequest {
                 columns: &columns,
                 excluded: &excluded,
                 time: options.time.as_deref(),

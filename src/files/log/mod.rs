@@ -22,7 +22,7 @@ use self::names::{ColumnNames, split_unit};
 pub use self::timeline::{TimeColumn, TimeUnit};
 pub(super) use self::timing::check_same_step;
 use super::error::listed;
-use super::source::{self, Fitness, Source};
+use super::source::{self, ColumnSource, Fitness};
 use super::{InputError, Problem, Table};
 use crate::control::MAX_STATES;
 use crate::estimation::Samples;
@@ -94,7 +94,7 @@ impl Join {
     }
 
     /// `mentions` is the text of all the expressions, in lower case.
-    fn open(&self, mentions: &str) -> Result<Box<dyn Source + '_>, InputError> {
+    fn open(&self, mentions: &str) -> Result<Box<dyn ColumnSource + '_>, InputError> {
         let is_mentioned =
             |name: &&String| !name.is_empty() && mentions.contains(&self.qualified(split_unit(name).0).to_lowercase());
         match &self.rows {
@@ -193,7 +193,7 @@ impl Log {
 
     fn build<'a>(
         count: usize,
-        open: impl Fn(usize, Fitness) -> Result<Box<dyn Source + 'a>, InputError>,
+        open: impl Fn(usize, Fitness) -> Result<Box<dyn ColumnSource + 'a>, InputError>,
         given: &LogOptions,
     ) -> Result<Self, InputError> {
         given.check()?;

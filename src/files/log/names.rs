@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::time_columns::is_usual_time;
 use crate::files::Problem;
-use crate::files::expression::Names;
+use crate::files::expression::Vocabulary;
 
 /// A column's name and the unit in brackets after it, if any.
 pub(super) fn split_unit(name: &str) -> (&str, Option<&str>) {
@@ -74,7 +74,7 @@ impl ColumnNames {
     }
 }
 
-impl Names for ColumnNames {
+impl Vocabulary for ColumnNames {
     /// As written, or else in any letter case, or else without its unit, or else with `[0]` on what has one entry:
     /// MATLAB does not tell one struct from an array of one.
     fn find(&self, text: &str) -> Result<Option<usize>, Problem> {

@@ -3,15 +3,15 @@
 use super::names::ColumnNames;
 use super::plan::{item, place_in};
 use super::series::{Evaluator, Series};
-use super::time_columns::{self, Claim};
+use super::time_columns::{self, TimeClaim};
 use super::timeline::Timeline;
 use super::timing::Clock;
-use crate::files::expression::{Expression, Names};
-use crate::files::source::{CellType, Cells, Heading, Scale, Source};
+use crate::files::expression::{Expression, Vocabulary};
+use crate::files::source::{CellType, Cells, ColumnSource, Heading, Reckoning};
 use crate::files::{InputError, Problem};
 
 /// What to read from a file.
-pub(super) struct Request<'a> {
+pub(super) struct ColumnRequest<'a> {
     pub columns: &'a [usize],
     /// The columns that are not the time, whatever their names.
     pub excluded: &'a [usize],
@@ -33,12 +33,12 @@ pub(super) struct Signals {
 /// Where the main times come from.
 enum MainTime {
     /// The first of these columns that holds times, if any.
-    Columns(Vec<(usize, Claim)>),
+    Columns(Vec<(usize, TimeClaim)>),
     Formula(Expression, String),
 }
 
-impl Request<'_> {
-    pub fn read(&self, source: &mut dyn Source) -> Result<Signals, InputError> {
+impl ColumnRequest<'_> {
+    pub fn read(&self, source: &mut dyn ColumnSource) -> Result<Signals, InputError> {
         let contents = source.contents().clone();
         let (headings, names) = (&contents.headings, ColumnNames::new(contents.names(), contents.hint.clone()));
         let origin = &contents.origin;
@@ -78,9 +78,9 @@ impl Request<'_> {
         let mut timelines = self.timelines(headings, &wanted[first_clock..], cells.split_off(first_clock));
         let values: Vec<Series> = cells.into_iter().map(|cells| in_expressions(cells).into()).collect();
 
-        let choose = |candidates: &[(usize, Claim)]| {
+        let choose = |candidates: &[(usize, TimeClaim)]| {
             let line = |column| timelines.iter().position(|(own, _)| *own == column);
-            let holds_times = |&(column, claim): &(usize, Claim)| {
+            let holds_times = |&(column, claim): &(usize, TimeClaim)| {
                 line(column).filter(|&line| claim.is_certain() || rises(&timelines[line].1.times))
             };
             candidates.iter().find_map(holds_times)
@@ -121,7 +121,7 @@ impl Request<'_> {
         match item(text, names)? {
             Expression::Name(named) => {
                 let time = Some(beside(named)).filter(|&twin| headings[twin].name == headings[named].name);
-                Ok(MainTime::Columns(vec![(time.unwrap_or(named), Claim::Usual(0))]))
+                Ok(MainTime::Columns(vec![(time.unwrap_or(named), TimeClaim::Usual(0))]))
             }
             formula if formula.temporals().next().is_some() => {
                 Err("the time cannot come from a function over time".into())
@@ -131,16 +131,17 @@ impl Request<'_> {
     }
 
     /// The columns that may hold times for `column` other than the main ones.
-    fn own_times(&self, headings: &[Heading], main: &MainTime, column: usize) -> Vec<(usize, Claim)> {
+    fn own_times(&self, headings: &[Heading], main: &MainTime, column: usize) -> Vec<(usize, TimeClaim)> {
         let first = if let MainTime::Columns(candidates) = main { candidates.first() } else { None };
         let Some(&(main, claim)) = first else { return Vec::new() };
         let likely = || time_columns::candidates(headings, column, self.excluded);
-        let is_own = |(_, claim): &(usize, Claim)| matches!(claim, Claim::OwnArray(_) | Claim::OwnColumn(_));
+        let is_own =
+            |(_, claim): &(usize, TimeClaim)| matches!(claim, TimeClaim::OwnArray(_) | TimeClaim::OwnColumn(_));
         match (headings[column].rows, headings[main].rows) {
             (Some(rows), Some(main_rows)) if rows.abs_diff(main_rows) > 1 => likely(),
             (Some(_), _) => likely().into_iter().filter(is_own).collect(),
             _ if is_own(&(main, claim)) => likely().into_iter().filter(is_own).collect(),
-            _ => vec![(time_columns::beside(headings, main, column), Claim::Word)],
+            _ => vec![(time_columns::beside(headings, main, column), TimeClaim::Word)],
         }
     }
 
@@ -167,7 +168,7 @@ impl Request<'_> {
 
 /// In an expression a number is what the file says, and a date or a time of day the seconds since the first.
 fn in_expressions(mut cells: Cells) -> Vec<f64> {
-    if matches!(cells.scale, Scale::Calendar | Scale::TimeOfDay) {
+    if matches!(cells.reckoning, Reckoning::Calendar | Reckoning::TimeOfDay) {
         let first = cells.values.iter().copied().find(|time| !time.is_nan()).unwrap_or(0.0);
         cells.values.iter_mut().for_each(|time| *time -= first);
     }

@@ -34,7 +34,7 @@ const WORDS: [&str; 22] = [
 
 /// Why a column may be the time, from the best reason to the worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Claim {
+pub(super) enum TimeClaim {
     /// Among separate arrays, it is named after the signal or a struct around it; the number counts levels outwards.
     OwnArray(usize),
     /// The number is its place among the usual names.
@@ -48,7 +48,7 @@ pub(super) enum Claim {
     Part,
 }
 
-impl Claim {
+impl TimeClaim {
     pub fn is_certain(self) -> bool {
         matches!(self, Self::Usual(_))
     }
@@ -104,7 +104,7 @@ fn levels_out(time: &str, signal: &str) -> Option<usize> {
     (!owner.is_empty() && signal.starts_with(&owner)).then(|| signal.len() - owner.len())
 }
 
-fn claim(headings: &[Heading], time: usize, signal: usize) -> Option<Claim> {
+fn claim(headings: &[Heading], time: usize, signal: usize) -> Option<TimeClaim> {
     let (Heading { name, is_stamped, rows, .. }, words) = (&headings[time], words(&headings[time].name));
     let is_word = |word: &String| WORDS.contains(&word.as_str());
     let is_temperature =
@@ -112,30 +112,30 @@ fn claim(headings: &[Heading], time: usize, signal: usize) -> Option<Claim> {
     let levels = levels_out(name, &headings[signal].name);
     match usual_place(name) {
         // In MATLAB it is as often the time.
-        _ if is_temperature => rows.map(|_| Claim::Part),
-        _ if rows.is_some() && levels.is_some() => levels.map(Claim::OwnArray),
-        Some(place) => Some(Claim::Usual(2 * place)),
+        _ if is_temperature => rows.map(|_| TimeClaim::Part),
+        _ if rows.is_some() && levels.is_some() => levels.map(TimeClaim::OwnArray),
+        Some(place) => Some(TimeClaim::Usual(2 * place)),
         // An index, as pandas writes it.
-        None if time == 0 && name.is_empty() && *is_stamped => Some(Claim::Usual(1)),
-        None if name == "X_Value" => Some(Claim::Word),
+        None if time == 0 && name.is_empty() && *is_stamped => Some(TimeClaim::Usual(1)),
+        None if name == "X_Value" => Some(TimeClaim::Word),
         None if words.first().is_some_and(is_word)
             && words.iter().all(|word| is_word(word) || unit_of_time(word).is_some()) =>
         {
-            Some(Claim::Word)
+            Some(TimeClaim::Word)
         }
-        None if *is_stamped => Some(Claim::Stamped),
-        None if levels.is_some() => levels.map(Claim::OwnColumn),
+        None if *is_stamped => Some(TimeClaim::Stamped),
+        None if levels.is_some() => levels.map(TimeClaim::OwnColumn),
         None => {
             let is_numbered =
                 |word: &String| rows.is_some() && WORDS.contains(&word.trim_end_matches(char::is_numeric));
             let says_time = |word: &String| (is_word(word) && (word.len() > 2 || rows.is_some())) || is_numbered(word);
-            words.iter().any(says_time).then_some(Claim::Part)
+            words.iter().any(says_time).then_some(TimeClaim::Part)
         }
     }
 }
 
 /// The columns that may hold the times of `signal`, from the likeliest to the first that is certain.
-pub(super) fn candidates(headings: &[Heading], signal: usize, excluded: &[usize]) -> Vec<(usize, Claim)> {
+pub(super) fn candidates(headings: &[Heading], signal: usize, excluded: &[usize]) -> Vec<(usize, TimeClaim)> {
     const MOST: usize = 4;
     let misfit = |time: usize| headings[time].rows.unwrap_or(0).abs_diff(headings[signal].rows.unwrap_or(0));
     let possible = (0..headings.len()).filter(|&time| misfit(time) <= 1 && !excluded.contains(&time));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::timing::median_interval;
 use crate::files::Problem;
-use crate::files::source::{Cells, Scale};
+use crate::files::source::{Cells, Reckoning};
 
 const SECOND: i128 = 1_000_000_000;
 const DAY: i128 = 86_400 * SECOND;
@@ -79,7 +79,7 @@ pub(super) struct Timeline {
 impl Timeline {
     /// `unit` is in nanoseconds. Without one, Unix times are known by their size.
     pub fn new(name: String, cells: Cells, unit: Option<i128>) -> Self {
-        let Cells { values: mut times, origin, scale } = cells;
+        let Cells { values: mut times, origin, reckoning } = cells;
         let first = times.iter().copied().find(|time| time.is_finite()).unwrap_or(0.0);
         let is_unix = |unit: &i128| UNIX_TIMES.contains(&((origin as f64 + first) * *unit as f64 / SECOND as f64));
         // A count of microseconds since a start passes through the same sizes, but its rows would lie hours apart.
@@ -87,17 +87,17 @@ impl Timeline {
             let step = median_interval(times.iter().copied().take(1000)).unwrap_or(0.0) * *unit as f64 / SECOND as f64;
             step < 900.0 || step % 900.0 == 0.0
         };
-        let unit = match scale {
-            Scale::Unstated => {
+        let unit = match reckoning {
+            Reckoning::Unstated => {
                 unit.or_else(|| [SECOND, 1_000_000, 1000, 1].into_iter().find(is_unix).filter(is_likely))
             }
             _ => Some(SECOND),
         };
         let start = |unit: i128| (origin + first as i128) * unit + (first.fract() * unit as f64).round() as i128;
-        let epoch = match (scale, unit) {
-            (Scale::Calendar, _) => Epoch::Since1970(start(SECOND)),
-            (Scale::TimeOfDay, _) => Epoch::SinceMidnight(start(SECOND)),
-            (Scale::Unstated, Some(unit)) if is_unix(&unit) => Epoch::Since1970(start(unit)),
+        let epoch = match (reckoning, unit) {
+            (Reckoning::Calendar, _) => Epoch::Since1970(start(SECOND)),
+            (Reckoning::TimeOfDay, _) => Epoch::SinceMidnight(start(SECOND)),
+            (Reckoning::Unstated, Some(unit)) if is_unix(&unit) => Epoch::Since1970(start(unit)),
             _ => Epoch::Own,
         };
         let shift = if epoch == Epoch::Own { origin as f64 } else { -first };

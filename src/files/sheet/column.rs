@@ -2,7 +2,7 @@
 
 use super::cell::{Numbers, clean};
 use super::stamp::{DAY, Readings, SECOND, Stamp};
-use crate::files::source::{CellType, Cells, Scale};
+use crate::files::source::{CellType, Cells, Reckoning};
 
 /// Times from this size on are counted from the first, since a float would lose their last digits.
 const LARGE: f64 = 1e8;
@@ -43,7 +43,7 @@ impl ColumnReader {
         let value = match (self.role, self.numbers.plain(cell)) {
             (CellType::Number, Some(number)) => number,
             (CellType::Time | CellType::MaybeTime, Some(time))
-                if time.abs() < LARGE && self.cells.origin == 0 && self.cells.scale == Scale::Unstated =>
+                if time.abs() < LARGE && self.cells.origin == 0 && self.cells.reckoning == Reckoning::Unstated =>
             {
                 time
             }
@@ -80,46 +80,46 @@ impl ColumnReader {
     }
 
     fn time(&mut self, cell: &[u8]) -> Result<f64, String> {
-        let is_first = self.cells.origin == 0 && self.cells.scale == Scale::Unstated && self.is_empty();
+        let is_first = self.cells.origin == 0 && self.cells.reckoning == Reckoning::Unstated && self.is_empty();
         let number = self.numbers.plain(cell).ok_or(());
         let stamp = number.err().and_then(|()| Stamp::parse(&clean(cell)));
-        let (scale, nanoseconds) = match stamp {
+        let (reckoning, nanoseconds) = match stamp {
             None => match number.or_else(|()| self.numbers.read(cell)) {
                 Ok(number) if !number.is_finite() => return Ok(f64::NAN),
-                Ok(number) if self.cells.scale == Scale::Unstated => {
+                Ok(number) if self.cells.reckoning == Reckoning::Unstated => {
                     if is_first && (LARGE..1e30).contains(&number) {
                         self.cells.origin = number as i128;
                     }
                     return Ok(less_origin(cell, self.cells.origin).unwrap_or(number - self.cells.origin as f64));
                 }
-                Ok(_) => (Scale::Unstated, 0),
+                Ok(_) => (Reckoning::Unstated, 0),
                 Err(problem) if !cell.contains(&b':') => return Err(problem),
                 Err(_) => {
                     let found: String = clean(cell).chars().take(60).collect();
                     return Err(format!("expected a number or a stamp such as 2024-12-31 23:59:59.5, found `{found}`"));
                 }
             },
-            Some(Stamp::Duration(time)) => (Scale::Duration, time),
+            Some(Stamp::Duration(time)) => (Reckoning::Duration, time),
             Some(Stamp::Clock { time, period }) => {
                 // From the last twentieth of its dial to the first, a clock has gone round and not back.
                 let last = self.last_clock.unwrap_or(0);
                 let time = if time < period { time + last / period * period } else { time };
                 let time = if last - time > period / 20 * 19 { time + period } else { time };
                 self.last_clock = Some(time);
-                (if period == DAY { Scale::TimeOfDay } else { Scale::Duration }, time)
+                (if period == DAY { Reckoning::TimeOfDay } else { Reckoning::Duration }, time)
             }
             Some(Stamp::Dated(readings, time)) => {
                 if self.dates.last().is_none_or(|(last, ..)| *last != readings) {
                     self.dates.push((readings, self.cells.values.len(), clean(cell)));
                 }
-                (Scale::Calendar, time)
+                (Reckoning::Calendar, time)
             }
         };
-        match (self.cells.scale, scale) {
-            _ if is_first => self.cells.scale = scale,
+        match (self.cells.reckoning, reckoning) {
+            _ if is_first => self.cells.reckoning = reckoning,
             // Python writes a duration of under a day as a time of day, and Excel drops the hours where there are none.
-            (Scale::Duration | Scale::TimeOfDay, Scale::Duration | Scale::TimeOfDay) => {}
-            (own, _) if own == scale => {}
+            (Reckoning::Duration | Reckoning::TimeOfDay, Reckoning::Duration | Reckoning::TimeOfDay) => {}
+            (own, _) if own == reckoning => {}
             _ => return Err(format!("`{}` is a time of another form than those above it", clean(cell))),
         }
         Ok(nanoseconds as f64 / SECOND as f64)
@@ -132,7 +132,7 @@ impl ColumnReader {
     }
 
     pub fn finish(mut self) -> Result<Cells, String> {
-        if self.cells.scale != Scale::Calendar {
+        if self.cells.reckoning != Reckoning::Calendar {
             return Ok(self.cells);
         }
         let mut readings = self.likeliest_days();
@@ -148,7 +148,7 @@ impl ColumnReader {
             ));
         }
         if readings.len() > 1 {
-            return Ok(Cells { scale: Scale::TimeOfDay, ..self.cells });
+            return Ok(Cells { reckoning: Reckoning::TimeOfDay, ..self.cells });
         }
         let days = readings.swap_remove(0);
         let ends = self.dates.iter().skip(1).map(|(_, row, _)| *row).chain([self.cells.values.len()]);

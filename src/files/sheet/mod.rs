@@ -19,7 +19,7 @@ pub(super) use self::column::ColumnReader;
 use self::layout::{Layout, Separator, is_value};
 pub(super) use self::monitor::{MONITOR_STAMP, split_monitor_stamp, without_monitor_stamps};
 pub(super) use self::stamp::{is_stamp, unit_of_time};
-use super::source::{CellType, Cells, Contents, Fitness, Heading, Source, check_size};
+use super::source::{CellType, Cells, ColumnSource, Contents, Fitness, Heading, check_size};
 use super::{InputError, MAX_NUMBERS, MAX_ROWS, Problem, open_text};
 use crate::control::MAX_STATES;
 use crate::linalg::Matrix;
@@ -221,7 +221,7 @@ fn is_written(cell: &[u8], text: &str) -> bool {
     cell == text.as_bytes() || (!cell.is_empty() && clean(cell) == text)
 }
 
-impl Source for Sheet {
+impl ColumnSource for Sheet {
     fn contents(&self) -> &Contents {
         &self.contents
     }
