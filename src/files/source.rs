@@ -44,6 +44,11 @@ pub(super) struct Cells {
     pub reckoning: Reckoning,
 }
 
+/// An infinite cell counts as empty.
+pub(super) fn finite_or_empty(value: f64) -> f64 {
+    if value.is_finite() { value } else { f64::NAN }
+}
+
 /// What is known of a column before it is read.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Heading {

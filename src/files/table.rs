@@ -1,7 +1,7 @@
 //! Named columns in memory.
 
 use super::sheet::{ColumnReader, Numbers, is_stamp};
-use super::source::{CellType, Cells, ColumnSource, Contents, Heading, Reckoning, check_size};
+use super::source::{CellType, Cells, ColumnSource, Contents, Heading, Reckoning, check_size, finite_or_empty};
 use super::{InputError, Problem};
 
 /// One column of a [`Table`].
@@ -61,7 +61,9 @@ impl Column {
             Cells { values: cells.iter().map(value).collect(), origin, reckoning }
         };
         Ok(match self {
-            Self::Numbers(cells) => Cells { values: cells.clone(), ..Cells::default() },
+            Self::Numbers(cells) => {
+                Cells { values: cells.iter().copied().map(finite_or_empty).collect(), ..Cells::default() }
+            }
             Self::Whole(cells) => whole(cells, 1, Reckoning::Unstated),
             Self::Stamps(cells) => whole(cells, 1_000_000_000, Reckoning::Calendar),
             Self::Durations(cells) => whole(cells, 1_000_000_000, Reckoning::Duration),

@@ -72,9 +72,7 @@ impl ColumnRequest<'_> {
         }
 
         let mut cells = source.read(&wanted)?;
-        for value in cells.iter_mut().flat_map(|cells| &mut cells.values) {
-            *value = if value.is_infinite() { f64::NAN } else { *value };
-        }
+
         let mut timelines = self.timelines(headings, &wanted[first_clock..], cells.split_off(first_clock));
         let values: Vec<Series> = cells.into_iter().map(|cells| in_expressions(cells).into()).collect();
 
@@ -141,7 +139,10 @@ impl ColumnRequest<'_> {
             (Some(rows), Some(main_rows)) if rows.abs_diff(main_rows) > 1 => likely(),
             (Some(_), _) => likely().into_iter().filter(is_own).collect(),
             _ if is_own(&(main, claim)) => likely().into_iter().filter(is_own).collect(),
-            _ => vec![(time_columns::beside(headings, main, column), TimeClaim::Word)],
+            _ => {
+                let twin = time_columns::beside(headings, main, column);
+                if twin == main { Vec::new() } else { vec![(twin, TimeClaim::Word)] }
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::cell::{Numbers, clean};
 use super::stamp::{DAY, Readings, SECOND, Stamp};
-use crate::files::source::{CellType, Cells, Reckoning};
+use crate::files::source::{CellType, Cells, Reckoning, finite_or_empty};
 
 /// Times from this size on are counted from the first, since a float would lose their last digits.
 const LARGE: f64 = 1e8;
@@ -41,7 +41,7 @@ impl ColumnReader {
     pub fn push(&mut self, cell: &[u8]) -> Result<(), String> {
         // Most cells are plain numbers, which are spared the tests for all else.
         let value = match (self.role, self.numbers.plain(cell)) {
-            (CellType::Number, Some(number)) => number,
+            (CellType::Number, Some(number)) if number.is_finite() => number,
             (CellType::Time | CellType::MaybeTime, Some(time))
                 if time.abs() < LARGE && self.cells.origin == 0 && self.cells.reckoning == Reckoning::Unstated =>
             {
@@ -65,7 +65,7 @@ impl ColumnReader {
     #[inline(never)]
     fn other(&mut self, cell: &[u8]) -> Result<f64, String> {
         match self.role {
-            CellType::Number => self.numbers.read(cell),
+            CellType::Number => self.numbers.read(cell).map(finite_or_empty),
             CellType::Time => self.time(cell),
             CellType::MaybeTime => Ok(self.time(cell).unwrap_or(f64::NAN)),
             CellType::Label => {
