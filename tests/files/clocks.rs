@@ -54,6 +54,8 @@ fn a_stated_unit_gives_seconds() {
     let options = LogOptions { time_unit: Some(TimeUnit::Microseconds), to: Some(1700.008), ..LogOptions::default() };
     let log = read_log(&text, &options).unwrap();
     assert_eq!((log.dt, runs(&log)), (Some(0.004), vec![(0, 3)]));
+    let stated = read_log("t_ms,x1\n0,1\n4,1\n", &options).unwrap();
+    assert!(stated.dt == Some(0.004) && stated.warnings[0].contains("not used"));
     let formula = LogOptions { time: Some("timestamp / 2000".into()), ..LogOptions::default() };
     assert_eq!(read_log(&text, &formula).unwrap().dt, Some(2.0));
 }

@@ -8,6 +8,7 @@ use super::names::ColumnNames;
 use super::plan::Plan;
 use super::series::{Evaluator, Series};
 use super::signals::{ColumnRequest, Signals};
+use super::time_columns::stated_unit;
 use super::timeline::{TimeUnit, Timeline};
 use super::timing::{Clock, median_interval};
 use crate::files::expression::{Expression, Temporal, Vocabulary};
@@ -72,6 +73,16 @@ impl Grid {
                 request.unit = request.unit.filter(|_| !grid.timeline.as_ref().is_some_and(Timeline::is_dated));
             }
             let signals = request.read(&mut **source)?;
+            let time = source
+                .contents()
+                .headings
+                .iter()
+                .find(|heading| signals.main.as_ref().is_some_and(|main| main.column.name == heading.name));
+            if let Some((time, given)) = time.zip(request.unit).filter(|_| options.join.is_empty())
+                && stated_unit(time).is_some_and(|stated| stated != given)
+            {
+                grid.warnings.push(format!("`{}` states its unit, so --time-unit is not used", time.name));
+            }
             let prefix = if is_joined { format!("{origin}: ") } else { String::new() };
             grid.warnings.extend(source.contents().warnings.iter().map(|warning| format!("{prefix}{warning}")));
             match is_joined {

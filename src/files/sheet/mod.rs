@@ -118,9 +118,11 @@ impl Sheet {
 
         sheet.preamble = layout.rows[..start].to_vec();
         dialect::add_implied_times(&mut sheet.contents, &sheet.preamble);
-        sheet.starts_with_value = layout.value_columns[0] == 0;
+        // A header before every row or two leaves more text than values in the first column.
+        let first_cell = layout.rows.get(start).map(|row| row[0].as_str());
+        sheet.starts_with_value = layout.value_columns[0] == 0 || first_cell.is_some_and(is_value);
         // Where the first column holds text, such a cell may as well start a row of data.
-        if sheet.starts_with_value || layout.rows[start..].first().is_some_and(|row| row[0].is_empty()) {
+        if sheet.starts_with_value || first_cell == Some("") {
             let header = after.checked_sub(1).map(|header| &layout.rows[header][0]);
             let keys = layout.rows[..after].iter().map(|row| &row[0]);
             sheet.detail_keys =
