@@ -129,6 +129,6 @@ def test_saving_does_not_replace_a_joined_file(cart, tmp_path):
     limbic.segment(cart.frame, states="x,v", out=tmp_path)
     joined = next(tmp_path.glob("*.csv"))
     joined.write_text("time,r\n0,0\n")
-    with pytest.raises(limbic.InputError, match="was read|an input|replace"):
+    with pytest.raises(limbic.InputError, match="is an input of this command"):
         limbic.segment(cart.frame, states="x - ref.r,v", join={"ref": joined}, out=tmp_path)
     assert joined.read_text() == "time,r\n0,0\n"
