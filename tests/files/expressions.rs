@@ -154,6 +154,8 @@ fn a_column_wins_over_what_its_name_could_also_mean() {
     let items = "0 - 1, a*b, a * b, -a, -a + b, pi - a, rate, sin(a), 5\" pipe, not, a-b, 1*\"1\", \"5\"\" pipe\"/2";
     let log = read_log(text, &columns(items, "")).unwrap();
     assert_eq!(log.samples.states.row(0), [-1.0, 5.0, 12.0, 6.0, 1.0, 4.0, 8.0, 9.0, 10.0, 11.0, 12.0, 2.0, 5.0]);
+    let signed = read_log("t,a,-a\n0,1,0\n1,3,7\n", &columns("rate(-a), a + rate(-a)", "")).unwrap();
+    assert_eq!(signed.samples.states.row(1), [7.0, 1.0]);
     assert_refused(read_log(text, &columns("2*pi*a", "")), &["`pi` is also a name"]);
 }
 

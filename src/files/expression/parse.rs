@@ -48,7 +48,7 @@ impl Expression {
             return Err(Problem::TooLarge { what: "bytes in an expression", limit: MAX_LENGTH as u64 });
         }
         let text = text.trim();
-        let read = |sums_only| Parser { text, rest: text, names, depth: 0, sums_only }.whole();
+        let read = |sums_only| Parser { text, rest: text, names, depth: 0, has_leaf: false, sums_only }.whole();
         read(true).or_else(|_| read(false))
     }
 }
@@ -59,6 +59,8 @@ struct Parser<'a, N> {
     rest: &'a str,
     names: &'a N,
     depth: usize,
+    /// Whether a name or a number has been read.
+    has_leaf: bool,
     /// Reads sums of names and of their rates, and nothing else. That is tried first, because there a name may be `2`,
     /// `pi` or `a*b` with no doubt about what is meant.
     sums_only: bool,
@@ -146,6 +148,7 @@ impl<'a, N: Vocabulary> Parser<'a, N> {
             _ => return Ok(None),
         };
         self.skip(length);
+        self.has_leaf = true;
         Ok(Some(leaf))
     }
 
@@ -154,6 +157,7 @@ impl<'a, N: Vocabulary> Parser<'a, N> {
         let before = self.text[..self.text.len() - self.rest.len()].trim_end();
         let is_signed = self.rest.starts_with(['-', '+']) && (before.is_empty() || before.ends_with('('));
         let may_end = |&end: &usize| match self.rest[end..].trim_start().chars().next() {
+            _ if is_signed && self.has_leaf && self.sums_only => false,
             None => true,
             Some(_) if self.sums_only && has_open_bracket(&self.rest[..end]) => false,
             Some(')') => before.contains('(') || !self.sums_only,
