@@ -159,8 +159,8 @@ impl<'a, N: Vocabulary> Parser<'a, N> {
         let may_end = |&end: &usize| match self.rest[end..].trim_start().chars().next() {
             _ if is_signed && self.has_leaf && self.sums_only => false,
             None => true,
-            Some(_) if self.sums_only && has_open_bracket(&self.rest[..end]) => false,
             Some(')') => before.contains('(') || !self.sums_only,
+            Some(_) if self.sums_only && has_open_bracket(&self.rest[..end]) => false,
             Some(next) => !is_signed && (!self.sums_only || next == '+' || next == '-'),
         };
         let ends: Vec<usize> = ends(self.rest, self.names.longest()).filter(may_end).collect();
