@@ -42,6 +42,8 @@ pub const MAX_ROWS: usize = 20_000_000;
 pub const MAX_NUMBERS: usize = 200_000_000;
 /// The most columns in a log.
 pub const MAX_COLUMNS: usize = 100_000;
+/// The longest name of a nested value, which each of its columns repeats.
+const MAX_NAME_BYTES: usize = 1000;
 /// The largest file that is held in memory whole, in bytes and unpacked: all but a plain text table.
 pub const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 /// The deepest nesting of lists and tables in a document.

@@ -3,16 +3,19 @@
 use std::io::Write;
 
 use indexmap::IndexMap;
-use serde_json::Value;
+use serde::de::IgnoredAny;
+use serde_json::{Deserializer, Value};
 
-use super::sheet::{ColumnReader, MONITOR_STAMP, Numbers, is_stamp, split_monitor_stamp};
+use super::sheet::{ColumnReader, HEAD_BYTES, MONITOR_STAMP, Numbers, is_stamp, split_monitor_stamp};
 use super::source::{CellType, Cells, ColumnSource, Contents, Heading, check_size};
-use super::{InputError, Problem};
+use super::{InputError, MAX_NAME_BYTES, Problem};
 
 /// How the rows are written.
 #[derive(Clone, Copy)]
 pub(super) enum Syntax {
     Json,
+    /// One list, over any number of lines.
+    JsonList,
     Labelled,
 }
 
@@ -28,23 +31,38 @@ pub(super) struct Records {
 }
 
 impl Records {
+    /// Whether a file that starts with `head` opens a list of records.
+    pub fn is_list(head: &[u8]) -> bool {
+        head.trim_ascii_start().strip_prefix(b"[").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"{"))
+    }
+
     /// The syntax of a file that starts with `head`, if it holds records.
     pub fn syntax(head: &[u8]) -> Option<Syntax> {
         let head = String::from_utf8_lossy(&head[..head.len().min(1 << 16)]);
         let lines: Vec<&str> = head.lines().filter(|line| !line.trim().is_empty()).take(200).collect();
         let later = &lines[lines.len() / 2..];
         let most = |test: fn(&str) -> bool| 2 * later.iter().filter(|line| test(line)).count() > later.len();
-        let is_list = head.trim_start().strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'));
-        if is_list || most(|line| split_monitor_stamp(line).1.trim_start().starts_with('{')) {
+        if Self::is_list(head.as_bytes()) {
+            Some(Syntax::JsonList)
+        } else if most(|line| split_monitor_stamp(line).1.trim_start().starts_with('{')) {
             Some(Syntax::Json)
         } else {
             most(|line| labelled(split_monitor_stamp(line).1).is_some()).then_some(Syntax::Labelled)
         }
     }
 
-    pub fn open(origin: &str, text: Vec<u8>, syntax: Syntax) -> Result<Self, InputError> {
+    pub fn open(origin: &str, text: Vec<u8>, mut syntax: Syntax) -> Result<Self, InputError> {
         let contents = Contents { origin: origin.to_owned(), ..Contents::default() };
-        let mut records = Self { contents, text: String::from_utf8_lossy_owned(text), syntax, rows: 0 };
+        let mut text = String::from_utf8_lossy_owned(text);
+        let is_whole = |text: &String| serde_json::from_str::<IgnoredAny>(text).is_ok();
+        if matches!(syntax, Syntax::JsonList) && !is_whole(&text) {
+            // A logger that was stopped leaves its list open, with a record on each line.
+            match Some(mended(&text)).filter(is_whole) {
+                Some(whole) => text = whole,
+                None => syntax = Syntax::Json,
+            }
+        }
+        let mut records = Self { contents, text, syntax, rows: 0 };
         let (mut stamped, mut rows) = (IndexMap::<String, bool>::new(), 0);
         let skipped = records.for_each_cell(&mut |row, name, cell| {
             if !stamped.contains_key(name) {
@@ -74,24 +92,29 @@ impl Records {
     /// Passes every cell to `take`, and returns the lines that hold no record.
     fn for_each_cell(&self, take: Take) -> Result<Vec<usize>, InputError> {
         let blame = |problem| InputError::new(&self.contents.origin, problem);
-        if let (Syntax::Json, true) = (self.syntax, self.text.trim_start().starts_with('['))
-            && let Ok(Value::Array(rows)) = json(&self.text)
-        {
-            let mut rows = rows.iter().enumerate();
-            rows.try_for_each(|(row, record)| flatten(record, &mut String::new(), row, take)).map_err(blame)?;
-            return Ok(Vec::new());
+        if matches!(self.syntax, Syntax::JsonList) {
+            return for_each_in_list(&self.text, take).map(|()| Vec::new()).map_err(blame);
         }
         let (mut row, mut skipped) = (0, Vec::new());
         for (number, line) in (1..).zip(self.text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
             let (stamp, line) = split_monitor_stamp(line);
             let taken = match self.syntax {
-                Syntax::Json => (json(line.trim_end().trim_end_matches(',')).ok().filter(Value::is_object))
-                    .map(|record| flatten(&record, &mut String::new(), row, take)),
+                Syntax::Json | Syntax::JsonList => (json(line.trim_end().trim_end_matches(','))
+                    .filter(Value::is_object))
+                .map(|record| flatten(&record, &mut String::new(), row, take)),
                 Syntax::Labelled => {
                     labelled(line).map(|cells| cells.iter().try_for_each(|cell| take(row, cell.0, cell.1)))
                 }
             };
             let Some(taken) = taken else {
+                // Unlike a message, a record that is cut short was a sample, and leaves a gap.
+                let is_cut = match self.syntax {
+                    Syntax::Labelled => {
+                        line.rsplit_once([',', '\t']).is_some_and(|(start, _)| labelled(start).is_some())
+                    }
+                    _ => line.trim_start().starts_with('{') || line.trim_end().ends_with('}'),
+                };
+                row += usize::from(is_cut && row > 0);
                 skipped.push(number);
                 continue;
             };
@@ -132,27 +155,50 @@ impl ColumnSource for Records {
     }
 }
 
-/// Parses JSON, with the `NaN` and `Infinity` that Python and others write in it as null.
-fn json(text: &str) -> serde_json::Result<Value> {
-    serde_json::from_str(text).or_else(|_| {
-        let (mut mended, mut is_in_string) = (String::new(), false);
-        for part in text.split_inclusive('"') {
-            if is_in_string {
-                mended.push_str(part);
-            } else {
-                let words = ["-Infinity", "Infinity", "NaN", "-inf", "inf", "nan"];
-                mended.push_str(&words.iter().fold(part.to_owned(), |part, word| part.replace(word, "null")));
-            }
-            let backslashes = part.bytes().rev().skip(1).take_while(|&byte| byte == b'\\').count();
-            is_in_string ^= backslashes % 2 == 0;
+/// Passes on the cells of a well-formed list, with one record in memory at a time.
+fn for_each_in_list(list: &str, take: Take) -> Result<(), Problem> {
+    let (mut rest, mut row) = (list.as_bytes(), 0);
+    while let [b'[' | b',', after @ ..] = rest.trim_ascii_start() {
+        let mut values = Deserializer::from_slice(&after[..after.len().min(HEAD_BYTES)]).into_iter::<Value>();
+        let record = match values.next() {
+            Some(Ok(record)) if values.byte_offset() < HEAD_BYTES => record,
+            Some(Err(error)) if !error.is_eof() => return Err(format!("in data row {row}, {error}").into()),
+            _ => return Err(Problem::TooLarge { what: "MiB in a record", limit: HEAD_BYTES as u64 >> 20 }),
+        };
+        flatten(&record, &mut String::new(), row, take)?;
+        (rest, row) = (&after[values.byte_offset()..], row + 1);
+    }
+    Ok(())
+}
+
+/// Parses one line, which may be as long as the file if that opens a list and does not close it.
+fn json(line: &str) -> Option<Value> {
+    let line = Some(line).filter(|line| line.len() <= HEAD_BYTES)?;
+    serde_json::from_str(line).or_else(|_| serde_json::from_str(&mended(line))).ok()
+}
+
+/// JSON, with the `NaN` and `Infinity` that Python and others write in it as null.
+fn mended(text: &str) -> String {
+    let (mut mended, mut is_in_string) = (String::new(), false);
+    for part in text.split_inclusive('"') {
+        if is_in_string {
+            mended.push_str(part);
+        } else {
+            let words = ["-Infinity", "Infinity", "NaN", "-inf", "inf", "nan"];
+            mended.push_str(&words.iter().fold(part.to_owned(), |part, word| part.replace(word, "null")));
         }
-        serde_json::from_str(&mended)
-    })
+        let backslashes = part.bytes().rev().skip(1).take_while(|&byte| byte == b'\\').count();
+        is_in_string ^= backslashes % 2 == 0;
+    }
+    mended
 }
 
 /// Passes on the plain values within `value`, under names such as `pose.position[0]`.
 fn flatten(value: &Value, name: &mut String, row: usize, take: Take) -> Result<(), Problem> {
     let length = name.len();
+    if length > MAX_NAME_BYTES {
+        return Err(Problem::TooLarge { what: "bytes in a name", limit: MAX_NAME_BYTES as u64 });
+    }
     let mut within = |step: &[&str], inner| {
         name.truncate(length);
         name.extend(step.iter().copied());

@@ -98,11 +98,13 @@ pub(super) fn open(path: &Path, sheet: Option<&str>, fitness: Fitness) -> Result
         "mat" | "npz" | "npy" => Box::new(arrays::open_log(path).map_err(blame)?),
         "xlsx" | "xlsm" => Box::new(workbook::open(path, sheet, fitness)?),
         _ => {
-            let (head, rest) = open_text(path).and_then(head_of).map_err(blame)?;
+            let (head, mut rest) = open_text(path).and_then(head_of).map_err(blame)?;
             let (syntax, monitor) = (Records::syntax(&head), without_monitor_stamps(&head).is_some());
             if syntax.is_none() && !monitor {
                 return Ok(Box::new(Sheet::open(&origin, head, rest, fitness)?));
             }
+            // A list of records is often one line, so there each record is bounded.
+            rest.is_bounded = !Records::is_list(&head);
             let text = read_up_to(Cursor::new(head).chain(rest), MAX_UNPACKED_BYTES).map_err(blame)?;
             match syntax {
                 Some(syntax) => Box::new(Records::open(&origin, text, syntax)?),

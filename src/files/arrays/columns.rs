@@ -4,7 +4,7 @@ use super::variable::{Array, Variable};
 use crate::files::error::listed;
 use crate::files::packed::check_numbers;
 use crate::files::source::{CellType, Cells, ColumnSource, Contents, Heading, check_size};
-use crate::files::{Column, InputError, MAX_COLUMNS, Problem};
+use crate::files::{Column, InputError, MAX_COLUMNS, MAX_NAME_BYTES, Problem};
 
 /// Where a column lies in one of the arrays.
 struct Slice {
@@ -44,6 +44,9 @@ impl ArrayLog {
 
     fn add(&mut self, name: String, variable: Variable) {
         match variable {
+            _ if name.len() > MAX_NAME_BYTES => {
+                self.others.push(format!("{name:.40}… (past the limit of {MAX_NAME_BYTES} bytes in a name)"))
+            }
             Variable::Array(array) => self.add_array(name, array),
             Variable::Fields(fields) => {
                 let dot = if name.is_empty() { "" } else { "." };

@@ -25,11 +25,11 @@ use crate::control::MAX_STATES;
 use crate::linalg::Matrix;
 
 /// How much of a file is looked at for its layout. No row may be longer.
-const HEAD_BYTES: usize = 1 << 20;
+pub(super) const HEAD_BYTES: usize = 1 << 20;
 
 /// The start of a text, and a reader of the rest. Each line of both ends in a line feed.
-pub(super) fn head_of(text: impl Read + 'static) -> Result<(Vec<u8>, Box<dyn Read>), Problem> {
-    let mut text = LineFeeds { inner: text.chain(&b"\n"[..]), after_return: false, line_bytes: 0 };
+pub(super) fn head_of(text: impl Read + 'static) -> Result<(Vec<u8>, Box<LineFeeds<impl Read>>), Problem> {
+    let mut text = LineFeeds { inner: text.chain(&b"\n"[..]), after_return: false, line_bytes: 0, is_bounded: true };
     let mut head = Vec::new();
     text.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head)?;
     // A capture from a serial port may start with a few bytes of noise.
@@ -278,10 +278,11 @@ impl ColumnSource for Sheet {
 }
 
 /// Ends every line with a line feed, as `csv` counts no others, and bounds the length of a line.
-struct LineFeeds<R> {
+pub(super) struct LineFeeds<R> {
     inner: R,
     after_return: bool,
     line_bytes: usize,
+    pub is_bounded: bool,
 }
 
 impl<R: Read> Read for LineFeeds<R> {
@@ -298,7 +299,7 @@ impl<R: Read> Read for LineFeeds<R> {
             }
         }
         self.line_bytes = memchr::memrchr(b'\n', &buffer[..kept]).map_or(self.line_bytes + kept, |end| kept - end);
-        if self.line_bytes > HEAD_BYTES {
+        if self.is_bounded && self.line_bytes > HEAD_BYTES {
             return Err(io::Error::other(format!("past the limit of {} MiB in a line", HEAD_BYTES >> 20)));
         }
         if kept == 0 && read > 0 { self.read(buffer) } else { Ok(kept) }
