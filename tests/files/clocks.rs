@@ -120,6 +120,8 @@ fn each_signal_may_have_its_own_time_column() {
         let log = read_log(&text, &columns("u", "x")).unwrap();
         assert_eq!((log.dt, log.samples.inputs.flat()), (Some(2.0), &[0.0, 2.0, 4.0][..]));
     }
+    let text = lines("time,x,u_time,u", 6, |k| format!("{k},{k},{}", slow(k).join(",")));
+    assert_eq!(read_log(text, &columns("x", "u")).unwrap().samples.inputs.flat(), [0.0, 0.0, 10.0, 10.0, 20.0, 20.0]);
 }
 
 #[test]
@@ -132,4 +134,69 @@ fn rows_of_other_signals_are_no_gaps() {
     let things = lines("t,id,x", 4, |k| format!("{k},1,7\n{k},2,{}", 3 * k));
     let log = read_log(things, &LogOptions { condition: Some("id == 2".into()), ..columns("rate(x)", "") }).unwrap();
     assert_eq!(used_rows(&log), [[3.0]; 3]);
+}
+
+#[test]
+fn lost_rows_are_not_taken_for_rounding() {
+    let walk = |seed: u64, is_lost: &dyn Fn(u32) -> bool, dt| {
+        let (mut random, mut x) = (Xoshiro256PlusPlus::seed_from_u64(seed), 0.0);
+        let text = lines("t,x1", 300, |k| {
+            x += random.random_range(-1.0..1.0);
+            if is_lost(k) { String::new() } else { format!("{},{x}", f64::from(k) / 100.0) }
+        });
+        read_log(text, &LogOptions { dt, ..LogOptions::default() }).unwrap()
+    };
+    for seed in 0..20 {
+        let log = walk(seed, &|k| [25, 120, 170, 260].contains(&k), None);
+        assert_eq!((log.dt, runs(&log).len()), (Some(0.01), 5));
+        // Rows that are lost in a rhythm leave the stamps that rounding would, and noise may hide the difference.
+        let log = walk(seed, &|k| k % 10 == 5, None);
+        assert!(runs(&log).len() == 31 || log.warnings[0].contains("--dt"));
+        assert_eq!(runs(&walk(seed, &|k| k % 10 == 5, Some(0.01))).len(), 31);
+    }
+}
+
+#[test]
+fn a_trials_start_and_running_hours_are_no_time() {
+    let time_of = |text: String, trial: &str| {
+        read_log(text, &LogOptions { trial: Some(trial.into()), ..LogOptions::default() }).unwrap().time_column
+    };
+    assert_eq!(time_of(lines("session,x1", 200, |k| format!("2024-03-01 12:0{}:00,{k}", k / 20)), "session"), None);
+    assert_eq!(time_of(lines("run,start_time,x1", 200, |k| format!("{0},{0},{k}", k / 20)), "run"), None);
+    assert_eq!(
+        time_of(lines("on_time,x1", 200, |k| format!("{},{k}", k / 100 * 50 + (k % 100).min(50))), "none"),
+        None
+    );
+    assert!(time_of(lines("run,sim_time,x1", 200, |k| format!("{},{},{k}", k / 3, k % 3)), "run").is_some());
+}
+
+#[test]
+fn a_second_clock_for_the_same_rows_moves_no_signal() {
+    for (header, time, dt) in [
+        ("time,x,time_2,u", None, 1.0),
+        ("time,x,u_time,u", None, 1.0),
+        ("time,x,time_2,u", Some("time_2"), 10.0),
+        ("time,time_1,x,u", None, 1.0),
+        ("time,x,u,time_1", Some("time_1"), 10.0),
+    ] {
+        let row = |k: u32| {
+            let cell = |name| if matches!(name, "time" | "x" | "u") { k } else { 10 * k }.to_string();
+            header.split(',').map(cell).collect::<Vec<_>>().join(",")
+        };
+        let log =
+            read_log(lines(header, 4, row), &LogOptions { time: time.map(Into::into), ..columns("x, u", "") }).unwrap();
+        assert_eq!(
+            (log.dt, used_rows(&log)),
+            (Some(dt), [0.0, 1.0, 2.0, 3.0].map(|k| vec![k, k]).to_vec()),
+            "{header}"
+        );
+    }
+}
+
+#[test]
+fn stamps_in_bursts_do_not_stop_the_read() {
+    let text = |name| lines(&format!("{name},x1"), 400, |k| format!("12:00:{:02},{k}", k.isqrt()));
+    let log = read_log(text("received"), &LogOptions::default()).unwrap();
+    assert_eq!((log.dt, runs(&log), log.time_column), (None, vec![(0, 400)], None));
+    assert_refused(read_log(text("time"), &LogOptions::default()), &["step is unknown"]);
 }

@@ -53,3 +53,29 @@ fn other_kinds_of_mat_file_are_refused_with_the_command_that_converts_them() {
         );
     }
 }
+
+#[test]
+fn a_list_of_records_may_be_one_long_line() {
+    let records: Vec<String> = (0..60_000).map(|k| format!(r#"{{"x1": {k}, "note": NaN}}"#)).collect();
+    let log = read_log(format!("[{}]", records.join(", ")), &Default::default()).unwrap();
+    assert!(log.samples.states.flat().iter().copied().eq((0..60_000).map(f64::from)));
+    let wide = format!(r#"[{{"x1": [{}0]}}]"#, "0,".repeat(600_000));
+    assert_refused(read_log(wide, &Default::default()), &["MiB in a record"]);
+    let named = format!(r#"{{"{}": [1, 2]}}"#, "k".repeat(2000));
+    assert_refused(read_log(named, &Default::default()), &["bytes in a name"]);
+}
+
+#[test]
+fn a_record_that_is_cut_short_leaves_a_gap() {
+    for (whole, cut) in [(r#"{"x1": 1, "u1": 2}"#, r#"{"x1": 1, "u"#), ("x1:1,u1:2", "x1:1,u")] {
+        let text = [whole, whole, cut, whole, "ready", whole, whole, whole].join("\n");
+        assert_eq!(runs(&read_log(text, &Default::default()).unwrap()), [(0, 2), (3, 7)]);
+    }
+}
+
+#[test]
+fn an_array_of_another_length_holds_no_trials() {
+    // np.savez_compressed("trials.npz", x1=np.arange(6.0), trial=np.arange(3))
+    let log = Log::read(&[fixture("trials.npz")], &Default::default()).unwrap();
+    assert_eq!(runs(&log), [(0, 6)]);
+}

@@ -43,7 +43,7 @@ fn one_sweep_serves_every_trial_and_several_pair_up() {
     let log = lines("t,x", 4, |k| format!("{},0", k % 2));
     assert_eq!(joined(&log, "t,r\n0,1\n1,2\n").unwrap().samples.states.flat(), [1.0, 2.0, 1.0, 2.0]);
     assert_eq!(joined(&log, "t,r\n0,1\n1,2\n0,3\n").unwrap().samples.states.flat(), [1.0, 2.0, 3.0, 3.0]);
-    assert_refused(joined(&log, "t,r\n2,1\n1,2\n0,3\n"), &["set-point.csv", "steps back 2"]);
+    assert_refused(joined(&log, "t,r\n2,1\n1,2\n0,3\n"), &["set-point.csv", "steps back", "2 time(s)"]);
 }
 
 #[test]
@@ -55,4 +55,22 @@ fn clocks_that_do_not_meet_are_named() {
     assert_refused(joined(&log, "r\n1\n2\n"), &["no time column"]);
     assert_refused(joined(&log, "t,rr\n0,1\n"), &["set-point.rr"]);
     assert!(joined(&log, "t,r\n0,1\n1,2\n").unwrap().warnings[0].contains("ends before"));
+}
+
+#[test]
+fn a_joined_file_has_the_logs_time_formula_and_trials() {
+    let folder = TempDir::new().unwrap();
+    let log = write(&folder, "log.csv", lines("t,x", 4, |k| format!("{},0", 10 * k)));
+    let join = vec![Join::file(write(&folder, "ref.csv", "t,r\n0,1\n20,2\n"))];
+    let options = LogOptions { join, time: Some("t/1000".into()), ..columns("x + ref.r", "") };
+    assert_eq!(Log::read(&[log], &options).unwrap().samples.states.flat(), [1.0, 1.0, 2.0, 2.0]);
+
+    let log = lines("trial,t,x", 4, |k| format!("{},{},0", k / 2, k % 2));
+    assert_eq!(joined(&log, "trial,t,r\n0,0,5\n1,0,7\n").unwrap().samples.states.flat(), [5.0, 5.0, 7.0, 7.0]);
+}
+
+#[test]
+fn milliseconds_are_not_joined_to_seconds() {
+    let log = lines("t,x", 9, |k| format!("{k},0"));
+    assert_refused(joined(&log, "t,r\n0,1\n4000,2\n8000,3\n"), &["1000 times", "units"]);
 }

@@ -66,9 +66,14 @@ impl Builder {
         check_order(trials.len(), rows)?;
 
         let signals: Vec<&[f64]> = sampled.iter().map(|&column| &grid.columns[column][..]).collect();
-        let clock = Clock::new(grid.times(), &trials, &signals);
-        let dt = self.step_of(&clock, grid.timeline.is_some(), options, origin)?;
+        let clock = Clock::new(grid.times(), &trials, &signals, options.dt);
+        // A host's stamps may come in bursts. They give no step, and the rows are as good as with no stamps.
+        let is_untimed =
+            clock.step.or(options.dt).is_none() && grid.timeline.as_ref().is_none_or(|line| line.is_guessed);
+        let dt = self.step_of(&clock, !is_untimed, options, origin)?;
         if let Some(timeline) = &grid.timeline {
+            let name = &timeline.column.name;
+            warnings.extend(is_untimed.then(|| format!("`{name}` gives no step, so it is not the time; give --dt")));
             warnings.extend(clock_warnings(&clock, &timeline.column, &trials, options));
         }
         if plan.needs_step() && dt.is_none() {
@@ -110,7 +115,7 @@ impl Builder {
         self.setpoint = plan.setpoint;
         self.warnings.extend(warnings.iter().map(|warning| format!("{origin}: {warning}")));
         drop(grid.columns);
-        if let Some(timeline) = grid.timeline {
+        if let Some(timeline) = grid.timeline.filter(|_| !is_untimed) {
             append(&mut self.times, timeline.times);
             self.time_column.get_or_insert(timeline.column);
         }
@@ -293,6 +298,10 @@ fn clock_warnings(clock: &Clock, column: &TimeColumn, trials: &[Range<usize>], o
         (None, None) if clock.is_coarse => Some(format!(
             "rows share their `{name}`, and are taken to be {step} apart. If they are of different things at one time, \
              pick one with --where"
+        )),
+        (None, None) if clock.is_rounded => Some(format!(
+            "`{name}` is taken to be rounded, from a step of {step}. If its longer intervals are lost rows, give the \
+             step with --dt"
         )),
         (None, None) => (!column.is_in_seconds && !LIKELY_SECONDS.contains(&step)).then(|| {
             format!(

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::LogOptions;
 use super::names::ColumnNames;
-use super::plan::Plan;
+use super::plan::{Plan, item};
 use super::series::{Evaluator, Series};
 use super::signals::{ColumnRequest, Signals};
 use super::time_columns::stated_unit;
@@ -67,8 +67,9 @@ impl Grid {
             };
             if is_joined {
                 let own_names = ColumnNames::new(source.contents().names(), None);
-                request.time = request.time.filter(|time| own_names.find(time).is_ok_and(|column| column.is_some()));
-                request.trial = Some("none");
+                request.time = request.time.filter(|time| item(time, &own_names).is_ok());
+                let has = |name| own_names.find(name).is_ok_and(|column| column.is_some());
+                request.trial = request.trial.filter(|&trial| trial == "none" || has(trial));
                 // Beside dates, Unix times show their own unit.
                 request.unit = request.unit.filter(|_| !grid.timeline.as_ref().is_some_and(Timeline::is_dated));
             }
@@ -131,7 +132,7 @@ impl Grid {
                 None => fitted(name, values)?,
                 Some((own, main)) => {
                     self.warnings.push(format!("`{name}` has times of its own, and is held from each to the next"));
-                    sample(main, &own, name, &values, &mut self.warnings)?
+                    sample(main, &own, &[], name, &values, &mut self.warnings)?
                 }
             });
         }
@@ -147,7 +148,8 @@ impl Grid {
             let own = own.as_ref().or(signals.main.as_ref());
             let own = own.filter(|own| own.times.len().abs_diff(values.len()) <= 1);
             let own = own.ok_or("is joined by time, and has no time column; name one `time`")?;
-            self.columns[place] = sample(line, own, &self.names[place], values, &mut self.warnings)?.into();
+            let labels = signals.labels.as_deref().unwrap_or_default();
+            self.columns[place] = sample(line, own, labels, &self.names[place], values, &mut self.warnings)?.into();
         }
         Ok(())
     }
@@ -245,11 +247,12 @@ impl Grid {
 fn sample(
     line: &Timeline,
     own: &Timeline,
+    labels: &[f64],
     name: &str,
     values: &[f64],
     warnings: &mut Vec<String>,
 ) -> Result<Vec<f64>, Problem> {
-    let (sampled, late) = line.sample(own, values).map_err(|problem| format!("for `{name}`, {problem}"))?;
+    let (sampled, late) = line.sample(own, labels, values).map_err(|problem| format!("for `{name}`, {problem}"))?;
     if late > 0 {
         warnings.push(format!("`{name}` ends before the log does, and keeps its last value for {late} more row(s)"));
     }

@@ -43,19 +43,25 @@ impl ColumnRequest<'_> {
         let (headings, names) = (&contents.headings, ColumnNames::new(contents.names(), contents.hint.clone()));
         let origin = &contents.origin;
         let blame = |key| move |problem| InputError::new(origin, problem).for_key(key);
-        let mut main = self.main_time(headings, &names).map_err(blame("`time=`"))?;
         let trial = match self.trial {
             Some("none") => None,
             Some(name) => Some(names.column(name).map_err(blame("`trial=`"))?),
-            None => names.find("trial").ok().flatten().filter(|column| !self.excluded.contains(column)),
+            // Among separate arrays, one of another length labels something else.
+            None => names.find("trial").ok().flatten().filter(|column| {
+                let signal = self.columns.first().copied().unwrap_or(0);
+                !self.excluded.contains(column) && time_columns::misfit(headings, *column, signal) <= 1
+            }),
         };
+        let excluded: Vec<usize> = self.excluded.iter().copied().chain(trial).collect();
+        let request = ColumnRequest { excluded: &excluded, ..*self };
+        let mut main = request.main_time(headings, &names).map_err(blame("`time=`"))?;
 
         let mut wanted = Vec::new();
         let role = |column: usize| if headings[column].is_stamped { CellType::Time } else { CellType::Number };
         let places: Vec<usize> =
             self.columns.iter().map(|&column| place_in(&mut wanted, (column, role(column)))).collect();
         let labels = trial.map(|column| place_in(&mut wanted, (column, CellType::Label)));
-        let own: Vec<_> = self.columns.iter().map(|&column| self.own_times(headings, &main, column)).collect();
+        let own: Vec<_> = request.own_times(headings, &main);
         let mut clocks = own.concat();
         match &mut main {
             MainTime::Columns(candidates) => clocks.splice(..0, candidates.iter().copied()).for_each(drop),
@@ -76,15 +82,27 @@ impl ColumnRequest<'_> {
         let mut timelines = self.timelines(headings, &wanted[first_clock..], cells.split_off(first_clock));
         let values: Vec<Series> = cells.into_iter().map(|cells| in_expressions(cells).into()).collect();
 
+        let labels = labels.map(|place| values[place].to_vec());
         let choose = |candidates: &[(usize, TimeClaim)]| {
             let line = |column| timelines.iter().position(|(own, _)| *own == column);
             let holds_times = |&(column, claim): &(usize, TimeClaim)| {
-                line(column).filter(|&line| claim.is_certain() || rises(&timelines[line].1.times))
+                let labels = labels.as_deref().unwrap_or_default();
+                line(column).filter(|&line| claim.is_certain() || is_clock(&timelines[line].1.times, labels, claim))
             };
             candidates.iter().find_map(holds_times)
         };
         let main_line = if let MainTime::Columns(candidates) = &main { choose(candidates) } else { None };
-        let own: Vec<_> = own.iter().map(|own| choose(own).filter(|&line| Some(line) != main_line)).collect();
+        // Beside a time for the whole table, a signal's stamps are its own only if they fill other rows.
+        let is_common =
+            matches!(&main, MainTime::Columns(found) if found.first().is_some_and(|first| !first.1.is_own()));
+        let blanks = |line: usize| timelines[line].1.times.iter().map(|time| time.is_nan());
+        let own_line = |own: &Vec<(usize, TimeClaim)>| {
+            let is_aside = is_common && matches!(own[..], [(_, TimeClaim::OwnColumn(_))]);
+            choose(own).filter(|&line| {
+                main_line.is_none_or(|main| main != line && !(is_aside && blanks(main).eq(blanks(line))))
+            })
+        };
+        let own: Vec<_> = own.iter().map(own_line).collect();
         let own: Vec<_> = own.into_iter().map(|line| line.map(|line| timelines[line].1.clone())).collect();
         let main = match main {
             MainTime::Columns(_) => main_line.map(|line| timelines.swap_remove(line).1),
@@ -98,7 +116,6 @@ impl ColumnRequest<'_> {
                 Some(Timeline::new(text, Cells { values: times, ..Cells::default() }, self.unit))
             }
         };
-        let labels = labels.map(|place| values[place].to_vec());
         let needed: Vec<Series> = places.iter().map(|&place| values[place].clone()).collect();
         drop(values);
         Ok(Signals { columns: needed.into_iter().map(Series::unwrap_or_clone).zip(own).collect(), main, labels })
@@ -128,22 +145,26 @@ impl ColumnRequest<'_> {
         }
     }
 
-    /// The columns that may hold times for `column` other than the main ones.
-    fn own_times(&self, headings: &[Heading], main: &MainTime, column: usize) -> Vec<(usize, TimeClaim)> {
+    /// For each column to read, those that may hold its times in place of the main ones.
+    fn own_times(&self, headings: &[Heading], main: &MainTime) -> Vec<Vec<(usize, TimeClaim)>> {
         let first = if let MainTime::Columns(candidates) = main { candidates.first() } else { None };
-        let Some(&(main, claim)) = first else { return Vec::new() };
-        let likely = || time_columns::candidates(headings, column, self.excluded);
-        let is_own =
-            |(_, claim): &(usize, TimeClaim)| matches!(claim, TimeClaim::OwnArray(_) | TimeClaim::OwnColumn(_));
-        match (headings[column].rows, headings[main].rows) {
-            (Some(rows), Some(main_rows)) if rows.abs_diff(main_rows) > 1 => likely(),
-            (Some(_), _) => likely().into_iter().filter(is_own).collect(),
-            _ if is_own(&(main, claim)) => likely().into_iter().filter(is_own).collect(),
-            _ => {
-                let twin = time_columns::beside(headings, main, column);
-                if twin == main { Vec::new() } else { vec![(twin, TimeClaim::Word)] }
+        let Some(&(main, claim)) = first else { return vec![Vec::new(); self.columns.len()] };
+        let twin = |column| time_columns::beside(headings, main, column);
+        // A time that the user named, and that stands with none of the columns, is meant for them all.
+        let has_twins = self.columns.iter().any(|&column| twin(column) == main);
+        let compounds = time_columns::compounds(headings, self.excluded);
+        let of_column = |&column: &usize| {
+            let likely = || time_columns::candidates(headings, column, self.excluded);
+            let named_after = || likely().into_iter().filter(|(_, claim)| claim.is_own()).collect();
+            match (headings[column].rows, headings[main].rows) {
+                (Some(rows), Some(main_rows)) if rows.abs_diff(main_rows) > 1 => likely(),
+                (Some(_), _) => named_after(),
+                _ if claim.is_own() => named_after(),
+                _ if has_twins && twin(column) != main => vec![(twin(column), TimeClaim::Word)],
+                _ => Vec::from_iter(time_columns::named_after(headings, column, &compounds)),
             }
-        }
+        };
+        self.columns.iter().map(of_column).collect()
     }
 
     /// The timeline of each time column among `wanted`.
@@ -155,13 +176,15 @@ impl ColumnRequest<'_> {
     ) -> Vec<(usize, Timeline)> {
         let mut read = wanted.iter().zip(cells).peekable();
         let mut timelines = Vec::new();
-        while let Some((&(column, _), mut cells)) = read.next() {
+        while let Some((&(column, role), mut cells)) = read.next() {
             if let Some((_, nanoseconds)) = read.next_if(|((_, role), _)| *role == CellType::Number) {
                 cells.values.iter_mut().zip(nanoseconds.values).for_each(|(seconds, rest)| *seconds += rest / 1e9);
             }
             let heading = &headings[column];
             let name = if heading.name.is_empty() { format!("column{}", column + 1) } else { heading.name.clone() };
-            timelines.push((column, Timeline::new(name, cells, time_columns::stated_unit(heading).or(self.unit))));
+            let mut timeline = Timeline::new(name, cells, time_columns::stated_unit(heading).or(self.unit));
+            timeline.is_guessed = role == CellType::MaybeTime;
+            timelines.push((column, timeline));
         }
         timelines
     }
@@ -176,11 +199,17 @@ fn in_expressions(mut cells: Cells) -> Vec<f64> {
     cells.values
 }
 
-/// Whether a column behaves as times do, which rise often, and step back only where a trial starts.
-fn rises(times: &[f64]) -> bool {
-    let (mut last, mut ups, mut downs) = (f64::NAN, 0, 0);
-    for &time in times.iter().filter(|time| !time.is_nan()) {
-        (ups, downs, last) = (ups + usize::from(time > last), downs + usize::from(time < last), time);
+/// Whether a column behaves as times do, which rise often within a trial, and seldom step back. `labels` may be empty.
+fn is_clock(times: &[f64], labels: &[f64], claim: TimeClaim) -> bool {
+    let (mut last, mut rows, mut ups, mut downs) = ((f64::NAN, None), 0, 0, 0);
+    let (mut still, mut longest_still) = (0, 0);
+    for (row, &time) in times.iter().enumerate().filter(|(_, time)| !time.is_nan()) {
+        let label = labels.get(row).copied().filter(|label| !label.is_nan()).or(last.1);
+        let before = if label == last.1 { last.0 } else { f64::NAN };
+        (ups, downs) = (ups + usize::from(time > before), downs + usize::from(time < before));
+        still = if time == before { still + 1 } else { 0 };
+        (last, rows, longest_still) = ((time, label), rows + 1, longest_still.max(still));
     }
-    ups > 4 * downs && 100 * ups >= times.iter().filter(|time| !time.is_nan()).count()
+    // A count of running hours, such as `heater_on_time`, rises too, but with long pauses.
+    ups > 4 * downs && 100 * ups >= rows && (claim != TimeClaim::Part || longest_still <= 4 * rows / ups + 4)
 }

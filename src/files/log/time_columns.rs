@@ -52,6 +52,10 @@ impl TimeClaim {
     pub fn is_certain(self) -> bool {
         matches!(self, Self::Usual(_))
     }
+
+    pub fn is_own(self) -> bool {
+        matches!(self, Self::OwnArray(_) | Self::OwnColumn(_))
+    }
 }
 
 /// A name without its unit. An index is no unit.
@@ -134,16 +138,33 @@ fn claim(headings: &[Heading], time: usize, signal: usize) -> Option<TimeClaim> 
     }
 }
 
+/// By how many rows two columns differ.
+pub(super) fn misfit(headings: &[Heading], column: usize, other: usize) -> usize {
+    headings[column].rows.unwrap_or(0).abs_diff(headings[other].rows.unwrap_or(0))
+}
+
 /// The columns that may hold the times of `signal`, from the likeliest to the first that is certain.
 pub(super) fn candidates(headings: &[Heading], signal: usize, excluded: &[usize]) -> Vec<(usize, TimeClaim)> {
     const MOST: usize = 4;
-    let misfit = |time: usize| headings[time].rows.unwrap_or(0).abs_diff(headings[signal].rows.unwrap_or(0));
+    let misfit = |time: usize| misfit(headings, time, signal);
     let possible = (0..headings.len()).filter(|&time| misfit(time) <= 1 && !excluded.contains(&time));
     let mut found: Vec<_> = possible.filter_map(|time| Some((time, claim(headings, time, signal)?))).collect();
     found.sort_by_key(|&(time, claim)| (misfit(time), claim, headings[time].name.starts_with(char::is_uppercase)));
     found
         .truncate(found.iter().position(|(_, claim)| claim.is_certain()).map_or(MOST, |certain| MOST.min(certain + 1)));
     found
+}
+
+/// The columns whose names join a word for time to others, as `u_time` does.
+pub(super) fn compounds(headings: &[Heading], excluded: &[usize]) -> Vec<usize> {
+    let is_compound = |words: Vec<String>| words.len() > 1 && words.iter().any(|word| WORDS.contains(&word.as_str()));
+    (0..headings.len()).filter(|&time| is_compound(words(&headings[time].name)) && !excluded.contains(&time)).collect()
+}
+
+/// Of the columns `among`, the one that is most closely named after `signal`.
+pub(super) fn named_after(headings: &[Heading], signal: usize, among: &[usize]) -> Option<(usize, TimeClaim)> {
+    let levels = |&time: &usize| Some((levels_out(&headings[time].name, &headings[signal].name)?, time));
+    among.iter().filter_map(levels).min().map(|(levels, time)| (time, TimeClaim::OwnColumn(levels)))
 }
 
 /// Of the columns that share the name of `time`, the one that stands with `signal`. pandas, R and MATLAB tell such
@@ -155,7 +176,16 @@ pub(super) fn beside(headings: &[Heading], time: usize, signal: usize) -> usize 
         let is_numbered = stem.len() < name.len() && (stem.ends_with('.') || (stem.ends_with('_') && stem.len() > 2));
         if is_numbered { stem.trim_end_matches(['.', '_']) } else { name }
     };
-    let twins: Vec<usize> = (0..headings.len()).filter(|&column| unnumbered(column) == unnumbered(time)).collect();
+    let stem = unnumbered(time);
+    let mut twins: Vec<usize> = (0..headings.len()).filter(|&column| unnumbered(column) == stem).collect();
+    // MATLAB counts its copies from 1, so a `time_2` alone beside `time` is somebody's second clock.
+    let copies = twins.len() - usize::from(twins.iter().any(|&twin| headings[twin].name == stem));
+    let number = |twin: usize| headings[twin].name[stem.len()..].strip_prefix('_')?.parse::<usize>().ok();
+    twins.retain(|&twin| number(twin).is_none_or(|number| number <= copies));
+    // Columns that stand side by side have no signals of their own.
+    if !twins.contains(&time) || twins.array_windows().all(|[before, after]| before + 1 == *after) {
+        return time;
+    }
     let stands_after = twins[0] > 0 && twins.last() == Some(&(headings.len() - 1));
     let nearest = match stands_after {
         true => twins.iter().find(|&&twin| twin >= signal),

@@ -73,6 +73,8 @@ pub(super) struct Timeline {
     pub column: TimeColumn,
     /// NaN where the cell is empty. Dates, times of day and Unix times count from the first.
     pub times: Vec<f64>,
+    /// Whether neither the user nor one of the usual names says that the column is the time.
+    pub is_guessed: bool,
     epoch: Epoch,
 }
 
@@ -107,13 +109,18 @@ impl Timeline {
         if (shift, multiple, parts) != (0.0, 1.0, 1.0) {
             times.iter_mut().for_each(|time| *time = (*time + shift) * multiple / parts);
         }
-        Self { column: TimeColumn { name, is_in_seconds: unit.is_some() }, times, epoch }
+        Self { column: TimeColumn { name, is_in_seconds: unit.is_some() }, times, is_guessed: false, epoch }
     }
 
     /// Rows that are `step` seconds apart from 0, as `name` states.
     pub fn even(name: &str, rows: usize, step: f64) -> Self {
         let times = (0..rows).map(|row| row as f64 * step).collect();
-        Self { column: TimeColumn { name: name.to_owned(), is_in_seconds: true }, times, epoch: Epoch::Own }
+        Self {
+            column: TimeColumn { name: name.to_owned(), is_in_seconds: true },
+            times,
+            is_guessed: false,
+            epoch: Epoch::Own,
+        }
     }
 
     pub fn is_dated(&self) -> bool {
@@ -128,13 +135,21 @@ impl Timeline {
         }
     }
 
-    /// The stretches in which time does not step back.
-    fn sweeps(&self) -> Vec<Range<usize>> {
+    /// The stretches in which time does not step back, and the `labels`, if there are any, do not change.
+    fn sweeps(&self, labels: &[f64]) -> Vec<Range<usize>> {
         let mut last = f64::NAN;
-        let steps_back =
-            |&row: &usize| !self.times[row].is_nan() && self.times[row] < std::mem::replace(&mut last, self.times[row]);
-        let ends = (0..self.times.len()).filter(steps_back).chain([self.times.len()]);
+        let mut steps_back =
+            |row: usize| !self.times[row].is_nan() && self.times[row] < std::mem::replace(&mut last, self.times[row]);
+        let changes =
+            |row: usize| row > 0 && labels.get(row).is_some_and(|label| (label - labels[row - 1]).abs() > 0.0);
+        let ends = (0..self.times.len()).filter(|&row| steps_back(row) || changes(row)).chain([self.times.len()]);
         ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end)).collect()
+    }
+
+    /// From the earliest time to the latest.
+    fn span(&self) -> f64 {
+        let times = || self.times.iter().copied();
+        times().fold(f64::NAN, f64::max) - times().fold(f64::NAN, f64::min)
     }
 
     /// What to add to the times of `other` to have them on this line.
@@ -171,12 +186,26 @@ impl Timeline {
     }
 
     /// At each row of this line, the last of `values` at or before it on the line `other`. Also counts the rows that
-    /// lie past the last value by more than the values lie apart.
-    pub fn sample(&self, other: &Self, values: &[f64]) -> Result<(Vec<f64>, usize), Problem> {
-        let (shift, sweeps, theirs) = (self.shift_of(other)?, self.sweeps(), other.sweeps());
+    /// lie past the last value by more than the values lie apart. `labels` are those of the other's trials.
+    pub fn sample(&self, other: &Self, labels: &[f64], values: &[f64]) -> Result<(Vec<f64>, usize), Problem> {
+        let (shift, sweeps, mut theirs) = (self.shift_of(other)?, self.sweeps(&[]), other.sweeps(&[]));
+        // After a trial with one row, time need not step back.
+        if sweeps.len() > 1 && theirs.len() != sweeps.len() {
+            theirs = other.sweeps(labels);
+        }
+        let ratio = other.span() / self.span();
+        let is_rescaled = [1e3, 1e6, 1e9].iter().any(|factor| (factor / 3.0..factor * 3.0).contains(&ratio));
+        if is_rescaled && !(self.column.is_in_seconds && other.column.is_in_seconds) {
+            return Err(format!(
+                "its `{}` spans {ratio:.0} times as much as the log's `{}`, so their units seem to differ. \
+                 Put each unit in its column's name, as in `time_ms`, or give `time_unit=` for all that state none",
+                other.column.name, self.column.name
+            )
+            .into());
+        }
         if theirs.len() > 1 && theirs.len() != sweeps.len() {
             return Err(format!(
-                "its `{}` steps back {} time(s) and the log's {}, so their trials cannot be matched. Sort its rows by time",
+                "its `{}` steps back or starts a trial {} time(s) and the log's {}, so their trials cannot be matched. Sort its rows by time",
                 other.column.name,
                 theirs.len() - 1,
                 sweeps.len() - 1

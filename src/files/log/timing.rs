@@ -23,14 +23,16 @@ pub(super) struct Clock<'a> {
     is_even: bool,
     /// Whether many rows have the stamp of the row before.
     pub is_coarse: bool,
+    /// Whether intervals of two ticks are put down to rounding, though rows that are lost in a rhythm leave the same.
+    pub is_rounded: bool,
     /// The mean interval, if the rows are so uneven that it is not the step.
     pub other_mean: Option<f64>,
 }
 
 impl<'a> Clock<'a> {
     /// `times` is empty for a table with no time column. Where the stamps leave open whether they or the rows are
-    /// uneven, the `signals` decide.
-    pub fn new(times: &'a [f64], trials: &[Range<usize>], signals: &[&[f64]]) -> Self {
+    /// uneven, the user's `dt` and the `signals` decide.
+    pub fn new(times: &'a [f64], trials: &[Range<usize>], signals: &[&[f64]], dt: Option<f64>) -> Self {
         let timed = stretches(trials, |row| times.get(row).is_none_or(|time| !time.is_nan()), |_| true);
         let mut clock = Self { times, unbroken: timed.clone(), is_even: true, ..Self::default() };
         let Some((shortest, longest)) = clock.extremes() else { return clock };
@@ -44,6 +46,13 @@ impl<'a> Clock<'a> {
         };
         let (still, long) = (share(&|interval| interval == 0.0), share(&|interval| interval > GAP * tick));
         let interval = |row: usize| times[row] - times[row - 1];
+        // After a stamp that was only late the clock catches up; after a lost row it stays behind.
+        let stays_behind = |row: usize| {
+            let within = &timed[timed.partition_point(|stretch| stretch.end <= row)];
+            let reach = NEIGHBOURS.min(row - 1 - within.start).min(within.end - 1 - row);
+            let excess = |k: usize| (times[row + k] - times[row - 1 - k]) / tick - (2 * k + 1) as f64;
+            reach == 0 || (1..=reach).map(excess).sum::<f64>() > (GAP - 1.0) * reach as f64
+        };
 
         // Stamps about as coarse as the step make intervals of no tick, or of two, out of even rows.
         if still > 0.05 {
@@ -56,20 +65,20 @@ impl<'a> Clock<'a> {
         } else if long > 0.01 {
             clock.unbroken = stretches(&timed, |_| true, |row| interval(row) < (GAP + 1.0) * tick);
             if clock.keeps_within(1.1 * tick) && clock.is_smoother_if_even(signals) {
-                return Self { step: clock.mean_step(), ..clock };
+                let slips: Vec<usize> =
+                    clock.followers().filter(|&row| interval(row) > GAP * tick && stays_behind(row)).collect();
+                // Where the clock makes up for nearly all long intervals, the stamps were late.
+                let is_rounded = 200 * slips.len() > clock.followers().count();
+                let is_tick_given = dt.is_some_and(|dt| (dt / tick - 1.0).abs() < SAME_STEP / 2.0);
+                if !is_rounded || (!is_tick_given && clock.is_rhythm(&slips) && clock.moves_as_usual(&slips, signals)) {
+                    return Self { step: clock.mean_step(), is_rounded, ..clock };
+                }
             }
         }
         if still > 0.5 {
             return Self { unbroken: timed, ..clock };
         }
 
-        // After a stamp that was only late the clock catches up; after a lost row it stays behind.
-        let stays_behind = |row: usize| {
-            let within = &timed[timed.partition_point(|stretch| stretch.end <= row)];
-            let reach = NEIGHBOURS.min(row - 1 - within.start).min(within.end - 1 - row);
-            let excess = |k: usize| (times[row + k] - times[row - 1 - k]) / tick - (2 * k + 1) as f64;
-            reach == 0 || (1..=reach).map(excess).sum::<f64>() > (GAP - 1.0) * reach as f64
-        };
         let follows = |row| interval(row) > 0.0 && (interval(row) < GAP * tick || !stays_behind(row));
         clock.unbroken = stretches(&timed, |_| true, follows);
         let mean = clock.mean_step().unwrap_or(tick);
@@ -89,6 +98,36 @@ impl<'a> Clock<'a> {
 
     fn intervals(&self) -> impl Iterator<Item = f64> {
         self.stamps().flat_map(|times| times.array_windows().map(|[before, after]| after - before))
+    }
+
+    /// The rows that come one step after another.
+    fn followers(&self) -> impl Iterator<Item = usize> {
+        self.unbroken.iter().flat_map(|stretch| stretch.start + 1..stretch.end)
+    }
+
+    /// Whether `rows` lie about equally far apart. Rounding makes a clock slip like that, and chance does not.
+    fn is_rhythm(&self, rows: &[usize]) -> bool {
+        let stretch = |row: usize| self.unbroken.partition_point(|stretch| stretch.end <= row);
+        let pairs = rows.array_windows().filter(|&&[before, after]| stretch(before) == stretch(after));
+        let mut apart: Vec<usize> = pairs.map(|[before, after]| after - before).collect();
+        apart.sort_unstable();
+        matches!(apart[..], [least, .., most] if most - least <= 2 + least / 4)
+    }
+
+    /// Whether the signals move no further into `rows` than into the others. Over a lost row, the mean square of their
+    /// change is two to four times as large.
+    fn moves_as_usual(&self, rows: &[usize], signals: &[&[f64]]) -> bool {
+        let log_ratio = |signal: &&[f64]| {
+            let (mut sums, mut counts) = ([f64::MIN_POSITIVE; 2], [0.0; 2]);
+            for row in self.followers().filter(|&row| (signal[row] - signal[row - 1]).is_finite()) {
+                let group = usize::from(rows.binary_search(&row).is_ok());
+                sums[group] += (signal[row] - signal[row - 1]).powi(2);
+                counts[group] += 1.0;
+            }
+            let ratio = sums[1] / sums[0] * counts[0] / counts[1];
+            (sums[0] > f64::MIN_POSITIVE && ratio.is_finite()).then(|| (ratio.clamp(0.5, 4.0) / 1.4).ln())
+        };
+        signals.iter().filter_map(log_ratio).sum::<f64>() <= 0.0
     }
 
     fn extremes(&self) -> Option<(f64, f64)> {
