@@ -37,9 +37,13 @@ fn inference_verdict(inference: &Inference) -> String {
         let [own, copied] = [transfer.regret, transfer.copied_regret].map(percent);
         format!(" On a changed plant its regret is {own}, against {copied} for the expert's copied gain.")
     });
+    // A cost that explains the gain exactly comes from one linear solve.
+    let how = match inference.iterations as usize {
+        0 => "at once".into(),
+        iterations => format!("in {}", counted(iterations, "iteration")),
+    };
     format!(
-        "The cost converged in {}, to a state weight {} from the hidden one.{transfer}",
-        counted(inference.iterations as usize, "iteration"),
+        "The cost converged {how}, to a state weight {} from the hidden one.{transfer}",
         percent(inference.state_weight.relative_error(&inference.true_state_weight)),
     )
 }
