@@ -107,8 +107,8 @@ impl Excerpt {
         (0..self.targets.cols()).map(|a| self.targets.col(a).iter().fold([f64::MAX, f64::MIN], widened)).collect()
     }
 
-    /// The law of all rows but those with an input at its `extremes`, if those determine a sharp one. Clipped rows are among
-    /// the latter, and lie so far out that a fit which includes them bends to meet them.
+    /// The law of all rows but those with an input at its `extremes`, if those determine a sharp one. Clipped rows are
+    /// among the latter, and lie so far out that a fit which includes them bends to meet them.
     pub fn fit_inside(&self, extremes: &[[f64; 2]]) -> Option<SubsetFit> {
         let is_inside =
             |&i: &usize| self.targets.row(i).iter().zip(extremes).all(|(input, ends)| !ends.contains(input));
@@ -167,13 +167,15 @@ impl Excerpt {
         })
     }
 
-    /// The law that at least a twentieth of the rows obey far more closely than all obey `whole`, if there is one.
-    pub fn consensus(&self, whole: &SubsetFit) -> Option<SubsetFit> {
+    /// The law that at least a twentieth of the rows obey far more closely than all obey any, if there is one.
+    /// `usual` is a law that most are expected to obey.
+    pub fn consensus(&self, usual: &SubsetFit) -> Option<SubsetFit> {
         let (count, p) = self.regressors.shape();
         let core = (count / 20).max(10 * p);
-        if count < 2 * core || whole.size() < 100.0 * ROUNDING || self.is_plain_noise(whole) {
+        if count < 2 * core || self.is_plain_noise(usual) {
             return None;
         }
+        let whole = self.fit((0..count).collect()).filter(|whole| whole.size() >= 100.0 * ROUNDING)?;
         let jury: Vec<usize> = (0..count).step_by(count.div_ceil(512)).collect();
         let (regressors, targets) = (self.regressors.select_rows(&jury), self.targets.select_rows(&jury));
         let score = |coefficients: &Matrix| nearest(coefficients, &regressors, &targets, core * jury.len() / count).1;

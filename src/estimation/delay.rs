@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::projection::regress;
 use super::regression::whitener;
 use super::{GainEstimate, ModelEstimate, Rows, Samples};
 use crate::control::Plant;
@@ -138,7 +139,7 @@ impl GainEstimate {
         let Some(known) = covariance(&with_history(rows, steps), map.cols(), write) else { return Ok(()) };
 
         let spread = &map * known;
-        let on_prediction = spread.mul_t(&map).solve(&spread)?.t();
+        let on_prediction = regress(&spread.mul_t(&map), &spread)?.t();
         for (b, change) in error.each().take(own.deviations.rows()).enumerate() {
             let moved = predictor(&Plant::from_theta(&(model.plant.theta() + change * STEP)), steps) - &map;
             axpy(own.deviations.row_mut(b), -1.0 / STEP, (&self.gain * moved * &on_prediction).flat());

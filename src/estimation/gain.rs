@@ -1,5 +1,6 @@
 //! The gain of a controller, from its states and inputs.
 
+use super::projection::regress;
 use super::regression::{Coefficients, Regression, whitener};
 use super::sensor::{NoiseFit, NoisyRegression};
 use super::uncertainty::moment_p_value;
@@ -139,7 +140,7 @@ impl Moments<'_> {
         let (n, m, law) = (self.states(), self.inputs(), self.law());
         let both = Regression { moments: self, targets: 0..n + m, regressors: self.state() };
         let start =
-            self.block(&both.regressors, &both.regressors).solve(&self.block(&both.regressors, &both.targets))?;
+            regress(&self.block(&both.regressors, &both.regressors), &self.block(&both.regressors, &both.targets))?;
         let noisy = NoisyRegression { regression: &both, feedback: None };
         let least_evidence = known.as_ref().map(|known| known.1);
         let logger = known.map_or_else(|| noisy.fit(&start.t()), |known| Ok(known.0))?;
@@ -155,7 +156,7 @@ impl Moments<'_> {
         };
 
         let (state, past, columns) = (self.state(), self.instruments(), law.explanatory());
-        let explained = self.block(&state, &state).solve(&self.block(&state, &past))?;
+        let explained = regress(&self.block(&state, &state), &self.block(&state, &past))?;
         let novel = (-explained).above(&Matrix::identity(past.len()));
         let white =
             novel.mul_t(&whitener(&self.block(&columns, &columns).congruence(&novel), &self.block(&past, &past))?);

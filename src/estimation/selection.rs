@@ -62,11 +62,11 @@ impl Selection {
         runs.iter().for_each(|run| selection.exclude_held(&samples.inputs, run));
         let excerpt = Excerpt::new(selection.rows(samples));
         let extremes = excerpt.extremes();
-        let Some(whole) = excerpt.fit_inside(&extremes) else { return selection };
-        let consensus = excerpt.consensus(&whole);
+        let Some(usual) = excerpt.fit_inside(&extremes) else { return selection };
+        let consensus = excerpt.consensus(&usual);
         let limits = match &consensus {
             Some(law) => Limits::find(&excerpt, law, &law.members, &extremes),
-            None => Limits::find(&excerpt, &whole, &Vec::from_iter(0..excerpt.targets.rows()), &extremes),
+            None => Limits::find(&excerpt, &usual, &Vec::from_iter(0..excerpt.targets.rows()), &extremes),
         };
         if consensus.is_none() && limits.is_none() {
             return selection;

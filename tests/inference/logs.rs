@@ -55,6 +55,18 @@ fn another_controller_an_idle_phase_and_glitches_are_left_out() {
 }
 
 #[test]
+fn a_row_under_another_law_is_left_out_also_if_it_has_the_greatest_input() {
+    for (motor, outliers) in [(0.0, &[30.0][..]), (0.03, &[2.0, 0.12, -0.12, 0.12, -0.12, 0.2, -0.2][..])] {
+        for seed in 0..20 {
+            let mut log = Recording { trials: 1, steps: 120, start: 0.0, motor, ..CLEAN }.expert_log(seed);
+            (40..).zip(outliers).for_each(|(k, extra)| edited(&mut log).inputs[(k, 0)] += extra);
+            let result = infer_with(&log, Some(&power_system())).unwrap();
+            assert!(result.left_out.iter().any(|rows| (rows.start..rows.end).contains(&40)), "{motor}, seed {seed}");
+        }
+    }
+}
+
+#[test]
 fn noise_free_logs_that_were_saved_with_few_digits_give_their_gain() {
     let quiet = Recording { process: 0.0, motor: 0.0, ..CLEAN };
     let formats: [fn(f64) -> String; 4] =
