@@ -56,8 +56,12 @@ impl Study {
                 }
                 StoredStudy { manifest, ..found }
             }
-            // A folder goes on with its own scenarios and columns.
+            // A folder goes on with its own scenarios and columns, if it is known that no setting of the user's differs.
             _ if manifest.design.groups != self.design.groups => {
+                if manifest.choices.is_none() {
+                    return Err(StudyError::Foreign { folder: folder.to_owned(), what: manifest.contrast(&wanted) });
+                }
+
                 manifest.study(&self.loader, folder)?.fill(folder, found, manifest, options, progress)?
             }
             _ => {
@@ -91,7 +95,8 @@ impl Study {
     ) -> Result<StoredStudy, StudyError> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(options.threads.min(MAX_THREADS)).build()?;
         let run = RunOptions { executor: Executor::Inline, cancel: options.cancel.clone(), ..RunOptions::default() };
-        pool.install(|| found.iter().try_for_each(|found| found.reproduce(self, &run)))?;
+        let checked = found.as_ref().filter(|found| !found.manifest.is_own_experiment());
+        pool.install(|| checked.map_or(Ok(()), |found| found.reproduce(self, &run)))?;
         let (finished, total) = (found.as_ref().map_or(0, StoredStudy::rows), manifest.rows());
         manifest.take_over(finished);
         let (mut writer, next) = (Writer::open(folder, found, &manifest)?, AtomicU64::new(finished));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::design::{Choices, Design, Presentation};
+use super::design::{Choices, Design, Group, Presentation};
 use super::{Shard, Study};
 use crate::files::{Document, InputError};
 use crate::scenario::Loader;
@@ -102,6 +102,12 @@ impl Manifest {
         self.handovers.iter().map(|handover| &*handover.limbic_version).chain([&*self.limbic_version]).collect()
     }
 
+    /// Whether this version made all its rows, on an outside program. That may be a real rig, whose rows never repeat.
+    pub fn is_own_experiment(&self) -> bool {
+        let is_outside = |group: &Group| group.setting("plant.kind").is_some_and(|kind| kind == "process");
+        self.design.groups.iter().any(is_outside) && self.versions().into_iter().eq([LIMBIC_VERSION])
+    }
+
     /// Records that this version makes the rows from `row` on.
     pub fn take_over(&mut self, row: u64) {
         let (shard, first_trial) = (self.shard, self.trial(row));
@@ -125,7 +131,8 @@ impl Manifest {
             let mut pairs = theirs.groups.iter().zip(ours.groups.iter().cycle());
             choices.built_in.is_some()
                 && self.presentation.name == stored.presentation.name
-                && stored.choices.as_ref().is_none_or(|stored| stored == choices)
+                // Without a record of the choices, a user's file may have named any scenario.
+                && stored.choices.as_ref().map_or(!choices.groups, |stored| stored == choices)
                 && (same_groups || !choices.groups)
                 && pairs.all(|(one, other)| choices.keys.iter().all(|key| one.setting(key) == other.setting(key)))
         };

@@ -70,7 +70,8 @@ pub enum StudyError {
     /// This build does not give the rows that the folder holds, so it adds none.
     #[error(
         "this build does not reproduce trial {trial}, which limbic {versions} stored in {}: {deviation}. Nothing is \
-         changed. Go on with the build that made the rows, or run the study afresh with another `out=`",
+         changed. Summarise its rows with fewer `trials=`, go on with the build that made them, or run the study \
+         afresh with another `out=`",
         folder.display()
     )]
     NotReproduced {

@@ -54,11 +54,11 @@ impl Claim {
         let mut claim = Self { file, due };
         claim.pulse();
 
-        let draft = draft(folder, |file| file.write_all(&serde_json::to_vec_pretty(manifest)?));
+        let draft = draft(&record, |file| file.write_all(&serde_json::to_vec_pretty(manifest)?));
         // Of two studies that start in one folder at once, only one may get to say what it holds.
         let is_race = found.is_none() && due.is_some();
         let saved =
-            draft.and_then(|new| Ok(if is_race { new.persist_noclobber(&record) } else { new.persist(&record) }?));
+            draft.and_then(|(new, place)| Ok(if is_race { new.persist_noclobber(place) } else { new.persist(place) }?));
         match saved {
             Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Err(busy),
             saved => saved.map(|_| claim).map_err(StudyError::io(&record)),
@@ -81,12 +81,18 @@ impl Drop for Claim {
     }
 }
 
-/// A temporary file that is safely on disk, with the permissions of any new file.
-fn draft(folder: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<NamedTempFile> {
+/// A temporary file that is safely on disk, and where to put it to replace `path`. That keeps its permissions, and
+/// stays a link if it is one.
+fn draft(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<(NamedTempFile, PathBuf)> {
+    let place = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let folder = place.parent().expect("it is in a study's folder");
     let mut draft = tempfile::Builder::new().prefix(".study-").make_in(folder, |path| File::create_new(path))?;
+    if let Ok(old) = fs::metadata(&place) {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
     fill(draft.as_file_mut())?;
     draft.as_file().sync_data()?;
-    Ok(draft)
+    Ok((draft, place))
 }
 
 /// Adds rows to a folder.
@@ -100,11 +106,11 @@ impl Writer {
     /// Starts a study, or goes on after the whole rows that were `found`.
     pub fn open(folder: &Path, found: Option<StoredStudy>, manifest: &Manifest) -> Result<Self, StudyError> {
         let (claim, path) = (Claim::new(folder, found.as_ref(), manifest)?, folder.join(ROWS));
-        let copy = draft(folder, |file| match found.filter(|found| found.rows() > 0) {
+        let copy = draft(&path, |file| match found.filter(|found| found.rows() > 0) {
             Some(found) => io::copy(&mut File::open(&path)?.take(found.whole), file).map(drop),
             None => file.write_all(manifest.design.header().as_bytes()),
         });
-        let file = copy.and_then(|copy| Ok(copy.persist(&path)?)).map_err(StudyError::io(&path))?;
+        let file = copy.and_then(|(copy, place)| Ok(copy.persist(place)?)).map_err(StudyError::io(&path))?;
         Ok(Self { folder: folder.to_owned(), file, claim })
     }
 

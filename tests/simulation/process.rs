@@ -101,3 +101,13 @@ fn a_program_that_hangs_exits_or_babbles_ends_the_run_with_the_cause() {
         assert_mentions(result["stop"]["cause"].as_str().unwrap(), &[cause]);
     }
 }
+
+#[test]
+fn a_study_on_a_program_that_never_repeats_itself_is_extended() {
+    let folder = scenario(r#"while read -r line; do echo "{\"state\": [0.$(date +%N)]}"; done"#);
+    for trials in [2, 4] {
+        let arguments = format!("montecarlo scenario.toml --allow-process --trials {trials} --out study");
+        assert_eq!(json(folder.path(), &arguments)["trials"], trials);
+    }
+    assert_eq!(programs(folder.path()).0, 2 * 4, "a trial was run twice");
+}

@@ -107,6 +107,12 @@ fn a_folder_keeps_its_own_metrics_and_scenario() {
     assert_mentions(&result["warnings"][0].to_string(), &["other settings"]);
     assert_not_extended(folder, "--trials 2 --set plant.process_noise=0.001", &["other settings"]);
 
+    // Only a record of the user's choices shows that the noise was not one of them.
+    assert_not_extended(folder, "--trials 4", &["other settings"]);
+    limbic(folder, &format!("{STUDY} --trials 1 --out chosen"), 0);
+    edit_record(&folder.join("chosen"), |chosen| {
+        edit_record(&old, |record| record["choices"] = chosen["choices"].take())
+    });
     limbic(folder, &format!("{STUDY} --trials 4 --out old"), 0);
     let fresh = aged(folder, "--trials 4 --set plant.process_noise=0.002", "fresh");
     edit_rows(&fresh, without_first_metric);
@@ -128,6 +134,30 @@ fn a_scenario_of_the_users_that_has_changed_is_another_study() {
         limbic(folder.path(), "montecarlo mine.toml --trials 1 --out direct", status);
         limbic(folder.path(), "montecarlo study.toml --trials 1 --out named", status);
     }
+}
+
+#[test]
+fn so_is_a_study_file_that_now_names_another_built_in_scenario() {
+    let folder = tempfile::tempdir().unwrap();
+    for (scenario, status) in [("mass-spring-damper", 0), ("quadrotor-fault", 2)] {
+        fs::write(folder.path().join("study.toml"), format!("scenario = '{scenario}'")).unwrap();
+        limbic(folder.path(), "montecarlo study.toml --trials 1 --out old", status);
+        edit_record(&folder.path().join("old"), |record| record["choices"] = Value::Null);
+    }
+}
+
+#[test]
+fn extending_keeps_a_files_permissions_and_its_link() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let folder = tempfile::tempdir().unwrap();
+    let (old, elsewhere) = (aged(folder.path(), "--trials 1", "old"), folder.path().join("trials.csv"));
+    fs::rename(old.join("trials.csv"), &elsewhere).unwrap();
+    symlink(&elsewhere, old.join("trials.csv")).unwrap();
+    let files = [elsewhere, old.join("study.json")];
+    files.iter().for_each(|file| fs::set_permissions(file, fs::Permissions::from_mode(0o600)).unwrap());
+    limbic(folder.path(), &format!("{STUDY} --trials 3 --out old"), 0);
+    assert_eq!(rows(folder.path()).lines().count(), 4);
+    assert!(files.iter().all(|file| fs::metadata(file).unwrap().permissions().mode() & 0o777 == 0o600));
 }
 
 #[test]
