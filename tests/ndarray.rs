@@ -5,11 +5,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use limbic::control::{Cost, Domain, Lyapunov, Plant, lqr};
 use limbic::estimation::Samples;
 use limbic::inverse::{FitOptions, Observation, fit_cost};
-use limbic::linalg::{AsMatrix, LeastSquaresMethod, Matrix, least_squares};
+use limbic::linalg::{AsMatrix, LeastSquaresMethod, Matrix, Vector, least_squares};
 use limbic::ndarray::{Array2, ArrayRef2, Axis, array, s};
 
 #[test]
 fn every_layout_keeps_its_entries() {
+    assert_eq!(*Vector::from(array![[1.0, 2.0], [3.0, 4.0]].column(1)), [2.0, 4.0]);
     let whole = Array2::from_shape_fn((4, 5), |(i, j)| (10 * i + j) as f64);
     let arrays = [
         whole.clone(),

@@ -1,5 +1,7 @@
 //! Transitions collected into the rows that estimators and files take, and rows played back as transitions.
 
+use tracing::span::EnteredSpan;
+
 use crate::clustering::Transition;
 use crate::estimation::{Rows, Samples};
 use crate::linalg::{Matrix, Vector};
@@ -36,11 +38,17 @@ impl SampleLog {
 }
 
 /// Each pair of consecutive rows, about the `rest` state and input. A log does not say which part was a probe.
-pub(super) fn transitions<'a>(rows: Rows<'a>, rest: [&'a [f64]; 2]) -> impl Iterator<Item = Transition> {
+/// While a pair's span is kept, the `actor`'s events carry its row as their step.
+pub(super) fn transitions<'a>(
+    actor: &'static str,
+    rows: Rows<'a>,
+    rest: [&'a [f64]; 2],
+) -> impl Iterator<Item = (Transition, EnteredSpan)> {
     let Rows { samples, .. } = rows;
     let about = |row: &[f64], rest: &[f64]| Vector::from_fn(row.len(), |i| row[i] - rest.get(i).unwrap_or(&0.0));
     let (state, probe) = (move |k| about(samples.states.row(k), rest[0]), Vector::zeros(samples.inputs.cols()));
     rows.transitions().map(move |(k, earlier)| {
-        Transition::new(&state(k), &about(samples.inputs.row(k), rest[1]), &state(k + 1), &probe, earlier == 0)
+        let span = tracing::error_span!(target: "limbic::runtime", parent: None, "actor", actor, step = k).entered();
+        (Transition::new(&state(k), &about(samples.inputs.row(k), rest[1]), &state(k + 1), &probe, earlier == 0), span)
     })
 }

@@ -32,7 +32,7 @@ impl Plant {
         Self { a: a.into(), b: b.into(), domain }
     }
 
-    /// A discrete-time plant.
+    /// A discrete-time plant. [`new`](Self::new) also takes arrays.
     pub fn discrete(a: Matrix, b: Matrix) -> Self {
         Self { a, b, domain: Domain::Discrete }
     }

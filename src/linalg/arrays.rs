@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::ops::{Deref, Index};
 
 use ndarray::linalg::Dot;
-use ndarray::{Array2, ArrayBase, ArrayRef, ArrayRef2, ArrayView2, Data, Ix2};
+use ndarray::{Array2, ArrayBase, ArrayRef, ArrayRef2, ArrayView2, Data, Ix1, Ix2};
 
-use super::Matrix;
+use super::{Matrix, Vector};
 
 /// What a function can read a matrix from: a [`Matrix`], which it borrows, or an array or view, which it copies.
 pub trait AsMatrix {
@@ -97,6 +97,12 @@ impl From<Array2<f64>> for Matrix {
         entries.drain(..offset.unwrap_or(0));
         entries.truncate(rows * cols);
         Self::from_flat(rows, cols, entries)
+    }
+}
+
+impl<S: Data<Elem = f64>> From<ArrayBase<S, Ix1>> for Vector {
+    fn from(array: ArrayBase<S, Ix1>) -> Self {
+        array.to_vec().into()
     }
 }
 

@@ -53,7 +53,8 @@ impl Drop for Pinned {
     fn drop(&mut self) {
         let mut threads = threads();
         threads.calls -= 1;
-        if threads.calls == 0 {
+        // Another count is one that the program has set meanwhile.
+        if threads.calls == 0 && openblas_get_num_threads() == threads.wanted {
             switch_to(threads.found);
         }
     }

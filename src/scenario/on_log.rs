@@ -161,7 +161,7 @@ impl<'a> LogCast<'a> {
             context.require(
                 kind.needs_policy() || !names_neocortex,
                 "kind",
-                "one that asks the neocortex, such as `gradient`, or no neocortex",
+                "one that asks the neocortex, such as `gradient`, since a `neocortex` key is set. The default asks none",
             )?;
             let is_discrete = given.is_none_or(|plant| plant.domain == Domain::Discrete);
             let expected = "`constrained` for a continuous expert: rounds are in discrete time";

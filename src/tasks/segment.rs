@@ -52,9 +52,9 @@ impl Kinds {
         let mut warnings = log.warnings.clone();
         if found.mode_count > MAX_MODES / 2 {
             warnings.push(format!(
-                "{} modes are many: the plant may be nonlinear or drifting, and these its \
-             linear pieces. Narrow the log with --from and --to",
-                found.mode_count
+                "{} modes are many: the plant may be nonlinear or drifting, or `{}` may split it too finely. Narrow \
+                 the log with --from and --to",
+                found.mode_count, cast.kinds["clusterer"]
             ));
         }
         Ok(SegmentResult {

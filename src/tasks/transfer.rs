@@ -83,8 +83,13 @@ pub fn transfer(cost: impl Into<CostFile>, model: &Model) -> Result<TransferResu
     };
 
     let plant = controller.plant();
-    let alternatives =
-        alternatives(cost, &original)?.map(|costs| costs.into_iter().map(convert).collect::<Result<Vec<_>, _>>());
+    let mut listed = alternatives(cost, &original)?;
+    // A weight without a bound is `null`. No alternative to such a cost means that none was looked for.
+    let is_open = cost.document.value().pointer("/state_weight_low/0/0").is_some_and(|bound| bound.is_null());
+    if listed.take_if(|costs| is_open && costs.is_empty()).is_some() {
+        controller.warnings.push("the cost has no intervals, so it is not known how far this gain is settled".into());
+    }
+    let alternatives = listed.map(|costs| costs.into_iter().map(convert).collect::<Result<Vec<_>, _>>());
     let spread = alternatives.transpose()?.map(|costs| Spread::new(&plant, &controller.gain, &costs));
     if let Some(spread) = spread.as_ref().filter(|spread| spread.regret > LARGE_REGRET) {
         controller.warnings.push(format!(

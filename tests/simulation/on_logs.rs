@@ -119,3 +119,26 @@ fn a_choice_that_cannot_work_is_refused_with_the_cause() {
         assert!(!message.contains("=`"), "{message}");
     }
 }
+
+#[test]
+fn a_live_clusterers_events_on_a_log_give_their_rows() {
+    let folder = tempfile::tempdir().unwrap();
+    json(&folder, "run mass-spring-damper --out switching");
+    let command = "segment switching/learning.csv --set clusterer.kind=mode-art --trace clusterer=info";
+    let (printed, trace) = limbic(folder.path(), &format!("{command} --trace-format json"), 0);
+    let events = trace.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let mut resets = events.filter(|event| event["message"].as_str().unwrap().starts_with("reset"));
+    // The plant first switches at step 300.
+    assert!(resets.any(|event| (300..310).contains(&event["span"]["step"].as_u64().unwrap())), "{trace}");
+    assert_mentions(&printed, &["clusterer.kind=mode-art"]);
+}
+
+#[test]
+fn a_cost_without_intervals_is_transferred_without_a_spread() {
+    let folder = with_model();
+    json(&folder, &format!("run power-system {NOISY} --out power"));
+    json(&folder, "infer power/demonstration.csv --model plant.toml --set striatum.kind=gradient --out cost");
+    let result = json(&folder, "transfer cost/result.json --model plant.toml");
+    assert!(result["spread"].is_null());
+    assert_mentions(&result["warnings"].to_string(), &["no intervals"]);
+}

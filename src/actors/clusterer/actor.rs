@@ -81,7 +81,7 @@ fn segments(labels: &Labels, row: impl Fn(u64) -> usize) -> Partition {
 /// The modes that a live clusterer finds in a finished log.
 pub(super) fn play_back(kind: &mut (impl Clusterer + ?Sized), samples: &Samples) -> Result<Partition, Fault> {
     let mut findings = Findings::default();
-    for (step, transition) in (0..).zip(transitions(samples.into(), [&[], &[]])) {
+    for (step, (transition, _span)) in (0..).zip(transitions("clusterer", samples.into(), [&[], &[]])) {
         findings.note(step, &kind.observe(&transition)?);
     }
     findings.finish(&kind.finish());

@@ -100,13 +100,17 @@ impl NeocortexActor {
     fn play_back(&mut self, log: &Log, review: &Review, cost: &Cost) -> Result<Policy, Fault> {
         let assignment = Assignment::certain(0, Filing::AtReset);
         let selection = Selection::without_glitches(&log.samples, &log.samples.runs);
-        for transition in transitions(selection.rows(&log.samples), [&review.rest_state, &review.rest_input]) {
+        for (transition, _span) in
+            transitions("neocortex", selection.rows(&log.samples), [&review.rest_state, &review.rest_input])
+        {
             self.kind.observe(&transition, &assignment)?;
         }
         let (plant, size) = (review.model.plant.discounted(cost.discount), (log.inputs.len(), log.states.len()));
         let gain = self.kind.gain().filter(|gain| gain.shape() == size && gain.norm() > 0.0).cloned();
         let gain = gain.ok_or_else(|| {
-            Fault::failed("it has no gain after the last row. Use another kind; `trace=neocortex` may say why")
+            Fault::failed(
+                "it has no gain after the last row, and on a log only a gain is an answer. Its trace may say why",
+            )
         })?;
         let lyapunov = Lyapunov::new(&plant.closed_loop(&gain), plant.domain)
             .ok_or_else(|| Fault::diverged("its gain does not stabilise the plant that the log shows"))?;

@@ -39,8 +39,11 @@ impl Describe for SegmentResult {
         page.table(segment_table(&self.segments));
         if !self.inputs.is_empty() && self.mode_count > 1 {
             let (states, inputs) = (self.states.join(","), self.inputs.join(","));
-            let options = ["--states", &states, "--inputs", &inputs, "--modes", "auto"].map(Word::from);
-            let purpose = "with your other log options, to infer one cost across the modes";
+            let choice = format!("clusterer.kind={}", self.kinds["clusterer"]);
+            let [option, value] =
+                if self.kinds["clusterer"] == "partition" { ["--modes", "auto"] } else { ["--set", &choice] };
+            let options = ["--states", &states, "--inputs", &inputs, option, value].map(Word::from);
+            let purpose = "with your other options, to infer one cost across the modes";
             page.suggest(purpose, ["infer".into(), Word::Inputs].into_iter().chain(options));
         }
         page
