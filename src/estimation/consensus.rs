@@ -149,9 +149,9 @@ impl Excerpt {
         Some(law)
     }
 
-    /// Whether a law leaves of all rows only Gaussian noise of one size. Rows under another law would show in the squared
-    /// residuals: in their spread, in their memory, or in their growth with the state.
-    fn is_plain_noise(&self, law: &SubsetFit) -> bool {
+    /// Whether a law leaves of all rows only Gaussian noise of one size. Rows under another law would show in the
+    /// squared residuals: in their spread, in their memory, or in their growth with the state.
+    pub fn is_plain_noise(&self, law: &SubsetFit) -> bool {
         let count = self.targets.rows();
         let mut growth = Vector::from_fn(count, |i| dot(self.regressors.row(i), self.regressors.row(i)));
         let mean = growth.iter().sum::<f64>() / count as f64;
@@ -167,15 +167,13 @@ impl Excerpt {
         })
     }
 
-    /// The law that at least a twentieth of the rows obey far more closely than all obey any, if there is one.
-    /// `usual` is a law that most are expected to obey.
-    pub fn consensus(&self, usual: &SubsetFit) -> Option<SubsetFit> {
+    /// The law that at least a twentieth of the rows obey far more closely than all obey `whole`, if there is one.
+    pub fn consensus(&self, whole: &SubsetFit) -> Option<SubsetFit> {
         let (count, p) = self.regressors.shape();
         let core = (count / 20).max(10 * p);
-        if count < 2 * core || self.is_plain_noise(usual) {
+        if count < 2 * core || whole.size() < 100.0 * ROUNDING {
             return None;
         }
-        let whole = self.fit((0..count).collect()).filter(|whole| whole.size() >= 100.0 * ROUNDING)?;
         let jury: Vec<usize> = (0..count).step_by(count.div_ceil(512)).collect();
         let (regressors, targets) = (self.regressors.select_rows(&jury), self.targets.select_rows(&jury));
         let score = |coefficients: &Matrix| nearest(coefficients, &regressors, &targets, core * jury.len() / count).1;

@@ -63,11 +63,16 @@ impl Selection {
         let excerpt = Excerpt::new(selection.rows(samples));
         let extremes = excerpt.extremes();
         let Some(usual) = excerpt.fit_inside(&extremes) else { return selection };
-        let consensus = excerpt.consensus(&usual);
-        let limits = match &consensus {
-            Some(law) => Limits::find(&excerpt, law, &law.members, &extremes),
-            None => Limits::find(&excerpt, &usual, &Vec::from_iter(0..excerpt.targets.rows()), &extremes),
+        let all = Vec::from_iter(0..excerpt.targets.rows());
+        let usual_limits = Limits::find(&excerpt, &usual, &all, &extremes);
+        let consensus = match usual_limits {
+            _ if excerpt.is_plain_noise(&usual) => None,
+            Some(_) => excerpt.consensus(&usual),
+            // The rows at the extremes are not clipped, so they count as any others.
+            None => excerpt.fit(all).and_then(|whole| excerpt.consensus(&whole)),
         };
+        let limits =
+            consensus.as_ref().map_or(usual_limits, |law| Limits::find(&excerpt, law, &law.members, &extremes));
         if consensus.is_none() && limits.is_none() {
             return selection;
         }
