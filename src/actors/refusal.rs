@@ -78,7 +78,8 @@ pub enum Cause {
     /// The input follows the state of this many steps before.
     #[error(
         "the expert reacts with a delay of about {0} steps: the input follows the state of that long before more \
-         closely than the present one. If the expert predicts the state over the delay, give `delay={0}`"
+         closely than the present one. If the expert predicts the state over the delay, give `delay={0}`. If the input is \
+         only stamped after its state, give it as `lag(INPUT, -{0})`"
     )]
     Delay(usize),
     /// A delay was given, and the expert does not act on the state predicted over it.

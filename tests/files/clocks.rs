@@ -18,6 +18,23 @@ fn assert_even(log: &Log, step: f64) {
 }
 
 #[test]
+fn a_large_origin_does_not_blur_the_step() {
+    let step = 0.01 / 86_400.0;
+    let in_days = stamped("time", |k| (739_000.5 + step * f64::from(k)).to_string());
+    assert!((in_days.dt.unwrap() / step - 1.0).abs() < 1e-4, "{:?}", in_days.dt);
+}
+
+#[test]
+fn a_first_column_that_may_be_a_temperature_or_has_no_name_is_the_time_only_if_no_other_is() {
+    let dt = |header, time: Option<&str>| {
+        let text = lines(header, 9, |k| format!("{},{},{k}", 20 + 2 * k, f64::from(k) / 4.0));
+        read_log(text, &LogOptions { time: time.map(Into::into), ..columns("x", "") }).unwrap().dt
+    };
+    assert_eq!([dt("T,Zeit,x", None), dt("T,y,x", None)], [Some(0.25), Some(2.0)]);
+    assert_eq!(dt(",y,x", Some("column1")), Some(2.0));
+}
+
+#[test]
 fn unix_times_keep_their_digits_in_any_unit() {
     for (per_second, step) in [(1_u64, 60.0), (1000, 0.06), (1_000_000, 6e-5), (1_000_000_000, 6e-8)] {
         assert_even(&stamped("stamp", |k| (1_700_000_000 * per_second + 7 + 60 * u64::from(k)).to_string()), step);

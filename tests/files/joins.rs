@@ -74,3 +74,13 @@ fn milliseconds_are_not_joined_to_seconds() {
     let log = lines("t,x", 9, |k| format!("{k},0"));
     assert_refused(joined(&log, "t,r\n0,1\n4000,2\n8000,3\n"), &["1000 times", "units"]);
 }
+
+#[test]
+fn a_steady_signal_has_no_value_after_its_end() {
+    let log = lines("t,x", 100, |k| format!("{k},0"));
+    let steady = lines("t,r", 25, |k| format!("{},{k}", 2 * k));
+    // The last sample is at 48, and serves for two of its intervals.
+    assert_eq!(used_rows(&joined(&log, &steady).unwrap()).len(), 53);
+    let an_hour_on = lines("t,x", 100, |k| format!("{},0", 3600 + k));
+    assert_refused(joined(&an_hour_on, &steady), &["ends at 48", "from 3600", "time zone"]);
+}

@@ -254,7 +254,8 @@ fn sample(
 ) -> Result<Vec<f64>, Problem> {
     let (sampled, late) = line.sample(own, labels, values).map_err(|problem| format!("for `{name}`, {problem}"))?;
     if late > 0 {
-        warnings.push(format!("`{name}` ends before the log does, and keeps its last value for {late} more row(s)"));
+        let fate = if sampled.last().is_some_and(|value| value.is_nan()) { "has no" } else { "keeps its last" };
+        warnings.push(format!("`{name}` ends before the log does, and {fate} value for {late} more row(s)"));
     }
     Ok(sampled)
 }

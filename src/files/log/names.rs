@@ -78,6 +78,10 @@ impl Vocabulary for ColumnNames {
     /// As written, or else in any letter case, or else without its unit, or else with `[0]` on what has one entry:
     /// MATLAB does not tell one struct from an array of one.
     fn find(&self, text: &str) -> Result<Option<usize>, Problem> {
+        let place = text.strip_prefix("column").and_then(|number| number.parse::<usize>().ok()?.checked_sub(1));
+        if let Some(unnamed) = place.filter(|&column| self.names.get(column).is_some_and(String::is_empty)) {
+            return Ok(Some(unnamed));
+        }
         let Some(alike) = self.by_key.get(&key(text)).filter(|_| !text.is_empty()) else { return Ok(None) };
         let small = lower(text);
         let tests: [&dyn Fn(&str) -> bool; 4] =

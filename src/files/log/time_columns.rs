@@ -111,12 +111,12 @@ fn levels_out(time: &str, signal: &str) -> Option<usize> {
 fn claim(headings: &[Heading], time: usize, signal: usize) -> Option<TimeClaim> {
     let (Heading { name, is_stamped, rows, .. }, words) = (&headings[time], words(&headings[time].name));
     let is_word = |word: &String| WORDS.contains(&word.as_str());
-    let is_temperature =
-        bare(name) == "T" && split_unit(name).1.map_or(time > 0 || rows.is_some(), |unit| unit_of_time(unit).is_none());
+    let unit = split_unit(name).1;
+    let is_temperature = bare(name) == "T" && unit.and_then(unit_of_time).is_none();
     let levels = levels_out(name, &headings[signal].name);
     match usual_place(name) {
-        // In MATLAB it is as often the time.
-        _ if is_temperature => rows.map(|_| TimeClaim::Part),
+        // In MATLAB, and in a table's first column, it is as often the time.
+        _ if is_temperature => (rows.is_some() || (time == 0 && unit.is_none())).then_some(TimeClaim::Part),
         _ if rows.is_some() && levels.is_some() => levels.map(TimeClaim::OwnArray),
         Some(place) => Some(TimeClaim::Usual(2 * place)),
         // An index, as pandas writes it.

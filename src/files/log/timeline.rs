@@ -12,6 +12,8 @@ const SECOND: i128 = 1_000_000_000;
 const DAY: i128 = 86_400 * SECOND;
 /// The Unix times, in seconds, that are told by their size: the years 2001 to 2096.
 const UNIX_TIMES: std::ops::Range<f64> = 1e9..4e9;
+/// So many evenly spaced samples show that a signal is logged at a steady rate.
+const STEADY_SAMPLES: usize = 20;
 
 /// The unit of a time column.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -186,7 +188,9 @@ impl Timeline {
     }
 
     /// At each row of this line, the last of `values` at or before it on the line `other`. Also counts the rows that
-    /// lie past the last value by more than the values lie apart. `labels` are those of the other's trials.
+    /// lie past the last value by more than the values lie apart. Those have no value if the others came at a steady
+    /// rate, since its logger has stopped; a signal that is logged only when it changes keeps its last.
+    /// `labels` are those of the other's trials.
     pub fn sample(&self, other: &Self, labels: &[f64], values: &[f64]) -> Result<(Vec<f64>, usize), Problem> {
         let (shift, sweeps, mut theirs) = (self.shift_of(other)?, self.sweeps(&[]), other.sweeps(&[]));
         // After a trial with one row, time need not step back.
@@ -219,25 +223,31 @@ impl Timeline {
             let samples = sweep.clone().filter_map(|row| Some((other.times[row] + shift, *values.get(row)?)));
             samples.filter(|(time, value)| !time.is_nan() && !value.is_nan()).collect()
         };
+        let span = |samples: &[(f64, f64)]| samples.last().map_or(0.0, |last| last.0 - samples[0].0);
         let end_of = |samples: &[(f64, f64)]| {
             let apart = median_interval(samples.iter().map(|sample| sample.0)).unwrap_or(f64::INFINITY);
-            samples.last().map_or(f64::INFINITY, |last| last.0 + 2.0 * apart.max(step))
+            let is_steady = samples.len() >= STEADY_SAMPLES && span(samples) < 1.2 * apart * samples.len() as f64;
+            (samples.last().map_or(f64::INFINITY, |last| last.0 + 2.0 * apart.max(step)), is_steady)
         };
         let sources: Vec<_> = theirs.iter().map(samples_in).map(|samples| (end_of(&samples), samples)).collect();
         let (mut sampled, mut late) = (vec![f64::NAN; self.times.len()], 0);
-        for (sweep, (end, samples)) in sweeps.into_iter().zip(sources.iter().cycle()) {
+        for (sweep, &((end, is_steady), ref samples)) in sweeps.into_iter().zip(sources.iter().cycle()) {
             for row in sweep {
-                let passed = samples.partition_point(|&(time, _)| time <= self.times[row] + slack);
-                sampled[row] = passed.checked_sub(1).map_or(f64::NAN, |last| samples[last].1);
-                late += usize::from(self.times[row] > *end);
+                let (time, is_late) = (self.times[row] + slack, self.times[row] > end);
+                let last = samples.partition_point(|sample| sample.0 <= time).checked_sub(1);
+                sampled[row] = last.filter(|_| !(is_late && is_steady)).map_or(f64::NAN, |last| samples[last].1);
+                late += usize::from(is_late);
             }
         }
         if sampled.iter().all(|value| value.is_nan())
-            && let Some((first, _)) = sources[0].1.first()
+            && let Some(((first, _), (last, _))) = sources[0].1.first().zip(sources[0].1.last())
         {
-            let last = self.times.iter().copied().fold(f64::MIN, f64::max);
-            let problem = format!("it starts at {first}, after the log's last row at {last}");
-            return Err(format!("{problem}. If their units differ, give `time_unit=`").into());
+            let [from, to] = [f64::min, f64::max].map(|pick| self.times.iter().copied().fold(f64::NAN, pick));
+            return Err(format!(
+                "it starts at {first} and ends at {last}, while the log runs from {from} to {to}. Give both the same \
+                 clock and time zone; if their units differ, give `time_unit=`"
+            )
+            .into());
         }
         if self.column.is_in_seconds != other.column.is_in_seconds && 2 * late > self.times.len() {
             return Err(

@@ -162,7 +162,9 @@ impl<'a> Clock<'a> {
         let add = |(time, rows, count), span: (f64, usize)| (time + span.0, rows + span.1 as f64, count + 1.0);
         let (time, rows, count): (f64, f64, f64) = spans.filter(|span| span.1 > 0).fold((0.0, 0.0, 0.0), add);
         let step = Some(time / rows).filter(|step| step.is_normal())?;
-        Some(simplest(step, (error(step) * count.sqrt() / rows).min(step / 20.0) + self.rounding()))
+        // Rounding averages out over the rows, but for the little that a clock gathers by adding up its step.
+        let rounding = (self.rounding() * count / rows).max(self.rounding().min(1e-9 * step));
+        Some(simplest(step, (error(step) * count.sqrt() / rows).min(step / 20.0) + rounding))
     }
 
     /// Whether every stamp is within `distance` of where even spacing would put it.
