@@ -252,8 +252,8 @@ impl ColumnSource for Sheet {
             }
             if found > width && self.row.iter().skip(width).any(|cell| !cell.trim_ascii().is_empty()) {
                 return Err(self.error(format!(
-                    "expected {width} cells, as the header has, found {found}. \
-                     If numbers have decimal commas, separate the cells by semicolons"
+                    "expected {width} cells, as the table has columns, found {found}. If two lines have run together, \
+                     delete this one; if numbers have decimal commas, separate the cells by semicolons"
                 )));
             }
             for (column, reader) in &mut readers {
