@@ -35,10 +35,10 @@ pub fn set_blas_threads(count: u16) {
 }
 
 /// Keeps OpenBLAS at our thread count until it is dropped.
-struct Pinned;
+pub(super) struct Pinned;
 
 impl Pinned {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let mut threads = threads();
         if threads.calls == 0 {
             threads.found = openblas_get_num_threads();

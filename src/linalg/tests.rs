@@ -37,6 +37,8 @@ fn products_match_ndarray() {
 
 #[test]
 fn factorisations_match_lapack() {
+    // On several threads, OpenBLAS's LU overflows the stack of a test.
+    let _pinned = blas::Pinned::new();
     for size in SIZES {
         let (a, b) = (gaussian(3, size, size), gaussian(4, size, size + 2));
         let inverse = Matrix::from(Array2::from(&a).inv().unwrap().view());
