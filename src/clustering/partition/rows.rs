@@ -48,20 +48,22 @@ impl<'a> LaggedRows<'a> {
 
     /// The rows at these positions.
     fn stacked(&self, positions: impl ExactSizeIterator<Item = usize>) -> Matrix {
-        let Samples { states, inputs, .. } = self.samples;
+        let (n, m) = (self.samples.states.cols(), self.samples.inputs.cols());
+        let (states, inputs, centre) = (self.samples.states.flat(), self.samples.inputs.flat(), &self.centre[..]);
         let mut stacked = Matrix::zeros(positions.len(), self.size());
         for (row, position) in stacked.flat_mut().chunks_exact_mut(self.size()).zip(positions) {
-            let now = self.index[position];
+            let (now, mut filled) = (self.index[position], 1);
             row[0] = 1.0;
-            let mut entries = row.iter_mut().zip(self.centre.iter()).skip(1);
             let mut fill = |values: &[f64]| {
-                values.iter().zip(&mut entries).for_each(|(value, (entry, centre))| *entry = value - centre);
+                let (entries, centre) = (&mut row[filled..][..values.len()], &centre[filled..][..values.len()]);
+                (0..values.len()).for_each(|i| entries[i] = values[i] - centre[i]);
+                filled += values.len();
             };
-            for k in now - self.lags..=now {
-                fill(states.row(k));
-                fill(inputs.row(k));
+            for k in now - self.lags..now + 1 {
+                fill(&states[k * n..][..n]);
+                fill(&inputs[k * m..][..m]);
             }
-            fill(states.row(now + 1));
+            fill(&states[(now + 1) * n..][..n]);
         }
         stacked
     }
