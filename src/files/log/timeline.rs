@@ -148,10 +148,9 @@ impl Timeline {
         ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end)).collect()
     }
 
-    /// From the earliest time to the latest.
-    fn span(&self) -> f64 {
-        let times = || self.times.iter().copied();
-        times().fold(f64::NAN, f64::max) - times().fold(f64::NAN, f64::min)
+    /// The earliest time and the latest.
+    fn extent(&self) -> [f64; 2] {
+        [f64::min, f64::max].map(|pick| self.times.iter().copied().fold(f64::NAN, pick))
     }
 
     /// What to add to the times of `other` to have them on this line.
@@ -197,7 +196,8 @@ impl Timeline {
         if sweeps.len() > 1 && theirs.len() != sweeps.len() {
             theirs = other.sweeps(labels);
         }
-        let ratio = other.span() / self.span();
+        let [[from, to], [their_from, their_to]] = [self, other].map(Self::extent);
+        let ratio = (their_to - their_from) / (to - from);
         let is_rescaled = [1e3, 1e6, 1e9].iter().any(|factor| (factor / 3.0..factor * 3.0).contains(&ratio));
         if is_rescaled && !(self.column.is_in_seconds && other.column.is_in_seconds) {
             return Err(format!(
@@ -242,7 +242,6 @@ impl Timeline {
         if sampled.iter().all(|value| value.is_nan())
             && let Some(((first, _), (last, _))) = sources[0].1.first().zip(sources[0].1.last())
         {
-            let [from, to] = [f64::min, f64::max].map(|pick| self.times.iter().copied().fold(f64::NAN, pick));
             return Err(format!(
                 "it starts at {first} and ends at {last}, while the log runs from {from} to {to}. Give both the same \
                  clock and time zone; if their units differ, give `time_unit=`"
