@@ -80,7 +80,8 @@ impl StriatumActor {
             None => self.cost.clone().into(),
             Some(_) if self.round == self.max_rounds => {
                 return Err(Fault::stalled(format!(
-                    "the cost has not settled after {} rounds (`max_rounds`). More help only if its trace shows the misfit falling",
+                    "the cost has not settled after {} rounds (`max_rounds`). More rounds help only if its trace \
+                     shows the misfit falling",
                     self.round
                 )));
             }
